@@ -1,13 +1,13 @@
 import middy from '@middy/core';
 import type { Context as LambdaContext, SQSBatchResponse } from 'aws-lambda';
 import * as z from 'zod';
+import { probe } from '../src/diagnostics/probe.ts';
 import { openFleet } from '../src/fleet/fleet.ts';
 import { messageOf, parseWith } from '../src/model/parsed.ts';
 import { probeSchema } from '../src/model/probe.ts';
 import { openQueue } from '../src/queue/queue.ts';
 import { reconcile } from '../src/reconcile/batch.ts';
 import type { Context } from '../src/reconcile/context.ts';
-import { probe } from '../src/reconcile/probe.ts';
 import { retryDelay } from '../src/reconcile/schedule.ts';
 import { openLog } from '../src/report/log.ts';
 import { openMetrics } from '../src/report/metrics.ts';

@@ -4,7 +4,18 @@ import { expect, test } from 'vitest';
 import { run } from '../support/run.ts';
 import { scratchFolder } from '../support/scratch.ts';
 
-const LIBRARY = ['model', 'decision', 'audit', 'queue', 'cluster', 'fleet', 'install', 'report', 'reconcile'];
+const LIBRARY = [
+  'model',
+  'decision',
+  'audit',
+  'queue',
+  'cluster',
+  'fleet',
+  'install',
+  'report',
+  'reconcile',
+  'diagnostics',
+];
 const MAY_IMPORT = {
   model: [],
   decision: ['model'],
@@ -15,6 +26,7 @@ const MAY_IMPORT = {
   install: ['model', 'cluster'],
   report: ['model', 'cluster'],
   reconcile: ['model', 'decision', 'queue', 'cluster', 'fleet', 'install', 'report'],
+  diagnostics: ['model', 'decision', 'queue', 'cluster', 'fleet', 'install', 'report', 'reconcile'],
   functions: LIBRARY,
 };
 const FOLDERS = [...Object.keys(MAY_IMPORT), 'local', 'cli'];

@@ -1,9 +1,9 @@
 // What a pulse and a census mean, each with its fix.
-import type { Cluster } from '../../fleet/registry.ts';
-import { formatDuration, SECOND } from '../../model/duration.ts';
-import { HOLD, SYSTEM_NAMESPACE } from '../../model/names.ts';
-import type { Census, Pulse } from '../../model/probe.ts';
-import { counted } from '../../model/words.ts';
+import type { Cluster } from '../fleet/registry.ts';
+import { formatDuration, SECOND } from '../model/duration.ts';
+import { HOLD, SYSTEM_NAMESPACE } from '../model/names.ts';
+import type { Census, Pulse } from '../model/probe.ts';
+import { counted } from '../model/words.ts';
 import { failed, passed, warning, type Finding } from './finding.ts';
 
 export function sweepFinding({ id, settings }: Cluster, { at, sweep }: Pulse): Finding {

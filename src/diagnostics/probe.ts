@@ -1,10 +1,10 @@
 import { unlessAborted } from '../cluster/abort.ts';
 import { messageOf } from '../model/parsed.ts';
 import { PROBE_VERSION as version, type Answers, type Probe } from '../model/probe.ts';
-import type { Context } from './context.ts';
-import { takeCensus } from './probe/census.ts';
-import { runChecks } from './probe/checks.ts';
-import { readPulse } from './probe/pulse.ts';
+import type { Context } from '../reconcile/context.ts';
+import { takeCensus } from './census.ts';
+import { runChecks } from './checks.ts';
+import { readPulse } from './pulse.ts';
 
 async function look({ cluster: id, ask }: Probe, { fleet, signal }: Context) {
   const entry = await unlessAborted(fleet.registry.get(id), signal, 'read the registry');

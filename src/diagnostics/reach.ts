@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import type { ClusterApi } from '../../cluster/api.ts';
-import { hasStatus } from '../../cluster/errors.ts';
-import type { Cluster } from '../../fleet/registry.ts';
-import { messageOf } from '../../model/parsed.ts';
+import type { ClusterApi } from '../cluster/api.ts';
+import { hasStatus } from '../cluster/errors.ts';
+import type { Cluster } from '../fleet/registry.ts';
+import { messageOf } from '../model/parsed.ts';
 import { connectAgain, failed, passed, type Advice, type Finding } from './finding.ts';
 
 /** The first with ValidatingAdmissionPolicy. */

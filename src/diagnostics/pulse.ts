@@ -1,12 +1,12 @@
-import type { ClusterApi } from '../../cluster/api.ts';
-import { readFeed, readHeartbeat, type Feed, type Heartbeat } from '../../cluster/heartbeat.ts';
-import { getNamespace } from '../../cluster/namespaces.ts';
-import { namespaceHold } from '../../decision/pacing/hold.ts';
-import { formatExactTime, MINUTE, SECOND } from '../../model/duration.ts';
-import { SYSTEM_NAMESPACE } from '../../model/names.ts';
-import type { Pulse } from '../../model/probe.ts';
-import type { Settings } from '../../model/settings.ts';
-import { isFeedSilent, SLOWEST_FEED } from '../schedule.ts';
+import type { ClusterApi } from '../cluster/api.ts';
+import { readFeed, readHeartbeat, type Feed, type Heartbeat } from '../cluster/heartbeat.ts';
+import { getNamespace } from '../cluster/namespaces.ts';
+import { namespaceHold } from '../decision/pacing/hold.ts';
+import { formatExactTime, MINUTE, SECOND } from '../model/duration.ts';
+import { SYSTEM_NAMESPACE } from '../model/names.ts';
+import type { Pulse } from '../model/probe.ts';
+import type { Settings } from '../model/settings.ts';
+import { isFeedSilent, SLOWEST_FEED } from '../reconcile/schedule.ts';
 
 /** An API server that was not told otherwise holds its events for 30 s. */
 const PATIENCE = 45 * SECOND;

@@ -1,9 +1,9 @@
 // Reroll may not read admission policies, so it tries them with dry runs, which store nothing.
-import { MERGE_PATCH, type ApiRequest, type ClusterApi } from '../../cluster/api.ts';
-import { hasStatus } from '../../cluster/errors.ts';
-import { pathOf } from '../../cluster/paths.ts';
-import { SOURCES } from '../../model/kinds.ts';
-import { RECORD, SYSTEM_NAMESPACE } from '../../model/names.ts';
+import { MERGE_PATCH, type ApiRequest, type ClusterApi } from '../cluster/api.ts';
+import { hasStatus } from '../cluster/errors.ts';
+import { pathOf } from '../cluster/paths.ts';
+import { SOURCES } from '../model/kinds.ts';
+import { RECORD, SYSTEM_NAMESPACE } from '../model/names.ts';
 import type { Sample } from './census.ts';
 import { connectAgain, failed, passed, warning, type Finding } from './finding.ts';
 

@@ -1,13 +1,13 @@
-import type { ClusterApi } from '../../cluster/api.ts';
-import { pathOf } from '../../cluster/paths.ts';
-import { ownRecord } from '../../decision/records.ts';
-import { isOfInterest } from '../../decision/subject.ts';
-import { formatExactTime } from '../../model/duration.ts';
-import { MAX_BACKLOG, type BacklogItem, type Census } from '../../model/probe.ts';
-import { dueSources, stateOf } from '../../model/record.ts';
-import type { Settings } from '../../model/settings.ts';
-import type { Workload } from '../../model/workload.ts';
-import { survey } from '../survey.ts';
+import type { ClusterApi } from '../cluster/api.ts';
+import { pathOf } from '../cluster/paths.ts';
+import { ownRecord } from '../decision/records.ts';
+import { isOfInterest } from '../decision/subject.ts';
+import { formatExactTime } from '../model/duration.ts';
+import { MAX_BACKLOG, type BacklogItem, type Census } from '../model/probe.ts';
+import { dueSources, stateOf } from '../model/record.ts';
+import type { Settings } from '../model/settings.ts';
+import type { Workload } from '../model/workload.ts';
+import { survey } from '../reconcile/survey.ts';
 
 /** A managed workload on which to try a write. */
 export interface Sample {

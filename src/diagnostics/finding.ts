@@ -1,4 +1,4 @@
-import type { Check } from '../../model/probe.ts';
+import type { Check } from '../model/probe.ts';
 
 export type Finding = Omit<Check, 'name'>;
 export type Advice = Pick<Check, 'fix' | 'command'>;

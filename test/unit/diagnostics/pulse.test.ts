@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { formatExactTime, MINUTE, SECOND } from '../../../src/model/duration.ts';
 import { settingsSchema } from '../../../src/model/settings.ts';
-import { feedFinding, sweepFinding } from '../../../src/reconcile/probe/health.ts';
-import { isOverdue, judgeFeed } from '../../../src/reconcile/probe/pulse.ts';
+import { feedFinding, sweepFinding } from '../../../src/diagnostics/health.ts';
+import { isOverdue, judgeFeed } from '../../../src/diagnostics/pulse.ts';
 
 const settings = settingsSchema.parse({});
 const cluster = { id: 'berlin', address: {}, tokenHashes: ['hash'], settings };

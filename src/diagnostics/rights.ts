@@ -1,11 +1,11 @@
 import pMap from 'p-map';
 import * as z from 'zod';
-import type { ClusterApi } from '../../cluster/api.ts';
-import type { Cluster } from '../../fleet/registry.ts';
-import { grantsFor } from '../../install/rights.ts';
-import { resourceName } from '../../model/kinds.ts';
-import type { Settings } from '../../model/settings.ts';
-import { listOf } from '../../model/words.ts';
+import type { ClusterApi } from '../cluster/api.ts';
+import type { Cluster } from '../fleet/registry.ts';
+import { grantsFor } from '../install/rights.ts';
+import { resourceName } from '../model/kinds.ts';
+import type { Settings } from '../model/settings.ts';
+import { listOf } from '../model/words.ts';
 import { connectAgain, failed, passed, type Finding } from './finding.ts';
 
 const REVIEWS_AT_ONCE = 16;
