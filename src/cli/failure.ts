@@ -1,15 +1,20 @@
 import { ApiError, UnreachableError } from '../cluster/errors.ts';
+import { RegionError } from '../fleet/errors.ts';
+import { codeOf } from '../model/parsed.ts';
 import { say } from './output/terminal.ts';
 import { UsageError } from './usage-error.ts';
 
+/** How the names of the AWS SDK's errors begin when credentials are missing or have expired. */
 const AWS_LOGIN = /^(CredentialsProviderError|TokenProviderError|ExpiredToken|UnrecognizedClient|InvalidClientTokenId)/;
-const NO_ANSWER = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|TimeoutError/;
+const NO_ANSWER = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'ETIMEDOUT'];
+
+const isNoAnswer = (error: Error) => error.name === 'TimeoutError' || NO_ANSWER.includes(codeOf(error) ?? '');
 
 /** The next step, for the failures that any command can meet. */
 function adviceFor(error: unknown): string | undefined {
   if (!(error instanceof Error)) return undefined;
   if (error instanceof UnreachableError) {
-    return /certificate|TLS|SSL/i.test(error.message)
+    return error.tlsFailure
       ? "Check the kubeconfig's certificate authority, and --context"
       : 'Check --context, and that this machine can reach the cluster';
   }
@@ -19,9 +24,9 @@ function adviceFor(error: unknown): string | undefined {
   }
   if (AWS_LOGIN.test(error.name)) return 'Log in to AWS, or set AWS_PROFILE';
   if (error.name.startsWith('AccessDenied')) return 'Ask for that right, or set another AWS_PROFILE';
-  if (error.message === 'Region is missing') return 'Set AWS_REGION';
+  if (error instanceof RegionError) return 'Set AWS_REGION';
   const deeper = adviceFor(error.cause);
-  if (deeper !== undefined || !NO_ANSWER.test(`${error.name} ${error.message}`)) return deeper;
+  if (deeper !== undefined || !isNoAnswer(error)) return deeper;
   return 'Check the network, or with --local that "reroll local" is still running';
 }
 

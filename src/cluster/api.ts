@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { REQUEST_TIMEOUT } from '../model/limits.ts';
 import { FIELD_MANAGER } from '../model/names.ts';
-import { messageOf, parseJson } from '../model/parsed.ts';
+import { codeOf, messageOf, parseJson } from '../model/parsed.ts';
 import type { Connection } from './connection.ts';
 import { ApiError, UnreachableError } from './errors.ts';
 import { openTransport, type Reply } from './transport.ts';
@@ -37,6 +37,14 @@ const MAX_RETRIES = 4;
 /** A longer `Retry-After` is better waited out in the queue than in a running function. */
 const LONGEST_RETRY_AFTER = 5;
 
+/** OpenSSL's words for these codes. Node adds a hint about its own flags, which is of no use to our user. */
+const UNTRUSTED = new Map([
+  ['UNABLE_TO_VERIFY_LEAF_SIGNATURE', 'unable to verify the first certificate'],
+  ['DEPTH_ZERO_SELF_SIGNED_CERT', 'self-signed certificate'],
+  ['UNABLE_TO_GET_ISSUER_CERT', 'unable to get issuer certificate'],
+  ['UNABLE_TO_GET_ISSUER_CERT_LOCALLY', 'unable to get local issuer certificate'],
+]);
+
 const statusSchema = z.object({
   message: z.string(),
   details: z.object({ causes: z.array(z.object({ message: z.string().optional() })).optional() }).optional(),
@@ -49,7 +57,8 @@ function refusal({ method = 'GET', path }: ApiRequest, { status, text }: Reply):
   const causes = (reply?.details?.causes ?? []).flatMap((cause) =>
     cause.message === undefined || message.includes(cause.message) ? [] : [cause.message],
   );
-  return new ApiError(status, `${method} ${path}: ${status} ${[message, ...causes].join(' ').slice(0, 600)}`);
+  const detail = [message, ...causes].join(' ').slice(0, 600);
+  return new ApiError(status, `${method} ${path}: ${status} ${detail}`, { path, detail });
 }
 
 function retryAfter({ status, headers }: Reply): number | undefined {
@@ -87,8 +96,7 @@ export function openCluster(connection: Connection): ClusterApi {
     const reply = await transport
       .send({ method, path: urlOf(request), headers, body, timeout: REQUEST_TIMEOUT, signal })
       .catch((cause: unknown) => {
-        // Node's hint about its own flags is of no use to our user.
-        const reason = messageOf(cause).replace(/; if the root CA .*/, '');
+        const reason = UNTRUSTED.get(codeOf(cause) ?? '') ?? messageOf(cause);
         throw new UnreachableError(`cannot reach ${connection.server}: ${reason}`, { cause });
       });
     // The header has whole seconds, so keep our own milliseconds and move them only as far as it proves them wrong.

@@ -4,7 +4,7 @@ import { KEY_SECRET, SYSTEM_NAMESPACE } from '../model/names.ts';
 import type { FingerprintKey } from '../model/snapshot.ts';
 import { toSource } from '../model/source.ts';
 import type { ClusterApi } from './api.ts';
-import { hasStatus, unlessMissing } from './errors.ts';
+import { EmptyKeyError, hasStatus, unlessMissing } from './errors.ts';
 import { pathOf } from './paths.ts';
 
 export const keyFrom = (secret: Buffer): FingerprintKey => ({ id: hash('sha256', secret).slice(0, 8), secret });
@@ -14,7 +14,9 @@ export async function readKey(api: ClusterApi, signal?: AbortSignal): Promise<Fi
   if (item === undefined) return undefined;
   const secret = toSource('secret', item).data.get('key');
   if (secret?.length) return keyFrom(secret);
-  throw new Error(`secret/${KEY_SECRET} in ${SYSTEM_NAMESPACE} has no "key": delete it, and Reroll makes a new one`);
+  throw new EmptyKeyError(
+    `secret/${KEY_SECRET} in ${SYSTEM_NAMESPACE} has no "key": delete it, and Reroll makes a new one`,
+  );
 }
 
 /** The key is made in the cluster, so that it is never in Git and outlives the stack. */

@@ -8,11 +8,14 @@ import { dueSources, stateOf } from '../model/record.ts';
 import type { Settings } from '../model/settings.ts';
 import type { Workload } from '../model/workload.ts';
 import { survey } from '../reconcile/survey.ts';
+import type { Right } from './rights.ts';
 
 /** A managed workload on which to try a write. */
 export interface Sample {
   path: string;
   name: string;
+  /** What RBAC must allow for that write. */
+  patch: Right;
 }
 
 function backlogItemOf(workload: Workload): BacklogItem | undefined {
@@ -38,6 +41,7 @@ function backlogItemOf(workload: Workload): BacklogItem | undefined {
 const sampleOf = ({ home, namespace, id }: Workload): Sample => ({
   path: pathOf(home.kind, namespace, home.name),
   name: `${id} in ${namespace}`,
+  patch: { verb: 'patch', group: home.kind.group, resource: home.kind.resource, name: home.name, namespace },
 });
 
 const placeOf = ({ state, namespace, workload }: BacklogItem) => `${state} ${namespace} ${workload}`;

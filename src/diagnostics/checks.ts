@@ -1,6 +1,6 @@
 import { unlessAborted } from '../cluster/abort.ts';
 import type { ClusterApi } from '../cluster/api.ts';
-import { hasStatus } from '../cluster/errors.ts';
+import { EmptyKeyError, hasStatus, NotInstalledError } from '../cluster/errors.ts';
 import { readKey } from '../cluster/key.ts';
 import { isHeld } from '../fleet/hold.ts';
 import { parseCluster, type Cluster } from '../fleet/registry.ts';
@@ -49,7 +49,7 @@ function checkNotify({ settings }: Cluster, { fleet }: Context): Promise<Check[]
 function checkInside(api: ClusterApi, cluster: Cluster, held: Held, signal: AbortSignal): Promise<Check[]>[] {
   const { id, settings } = cluster;
   const advise = (error: unknown) =>
-    hasStatus(error, 403) || messageOf(error).includes(`no namespace ${SYSTEM_NAMESPACE}`)
+    hasStatus(error, 403) || error instanceof NotInstalledError
       ? connectAgain(id, 'Restore what Reroll installs')
       : { fix: 'Check again. If it stays so, look at the health of the API server' };
   const census = takeCensus(api, settings, signal);
@@ -64,7 +64,7 @@ function checkInside(api: ClusterApi, cluster: Cluster, held: Held, signal: Abor
     attempt('rights', () => checkRights(api, cluster, signal), advise),
     attempt('admission', async () => checkAdmission(api, id, await sample, signal), advise),
     attempt('key', key, (error) =>
-      messageOf(error).includes('has no "key"')
+      error instanceof EmptyKeyError
         ? { fix: `kubectl delete secret ${KEY_SECRET} -n ${SYSTEM_NAMESPACE}` }
         : advise(error),
     ),

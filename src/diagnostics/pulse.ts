@@ -1,4 +1,5 @@
 import type { ClusterApi } from '../cluster/api.ts';
+import { NotInstalledError } from '../cluster/errors.ts';
 import { readFeed, readHeartbeat, type Feed, type Heartbeat } from '../cluster/heartbeat.ts';
 import { getNamespace } from '../cluster/namespaces.ts';
 import { namespaceHold } from '../decision/pacing/hold.ts';
@@ -34,7 +35,7 @@ export const isOverdue = (sweptAt: number, { sweepEvery }: Settings, now: number
 /** What `reroll-system` says of the sweeps, the feed and a hold. */
 export async function readPulse(api: ClusterApi, settings: Settings, signal: AbortSignal): Promise<Pulse> {
   const system = await getNamespace(api, SYSTEM_NAMESPACE, signal);
-  if (system === undefined) throw new Error(`the cluster has no namespace ${SYSTEM_NAMESPACE}`);
+  if (system === undefined) throw new NotInstalledError(`the cluster has no namespace ${SYSTEM_NAMESPACE}`);
   const [beat, feed] = await Promise.all([readHeartbeat(api, signal), readFeed(api, signal)]);
   const now = api.now();
   const hold = namespaceHold({ namespace: system, system: undefined }, { ...settings, hold: false });

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import type { ClusterApi } from '../cluster/api.ts';
-import { hasStatus } from '../cluster/errors.ts';
+import { hasStatus, UnreachableError } from '../cluster/errors.ts';
+import { AssumeRoleError, DescribeClusterError, SsmError, StoredCredentialsError } from '../fleet/errors.ts';
 import type { Cluster } from '../fleet/registry.ts';
-import { messageOf } from '../model/parsed.ts';
 import { connectAgain, failed, passed, type Advice, type Finding } from './finding.ts';
 
 /** The first with ValidatingAdmissionPolicy. */
@@ -25,19 +25,18 @@ export async function checkReach(api: ClusterApi, signal: AbortSignal): Promise<
 
 /** The fix for a cluster that the function cannot get into. */
 export function adviceOnReach({ id, address }: Pick<Cluster, 'id' | 'address'>, error: unknown): Advice {
-  const message = messageOf(error);
-  if (/SSM parameter/.test(message)) return { fix: 'The function needs a way to SSM, and its role the right to read' };
-  if (message.startsWith('cannot assume')) {
+  if (error instanceof SsmError) return { fix: 'The function needs a way to SSM, and its role the right to read' };
+  if (error instanceof AssumeRoleError) {
     return {
       fix: "The role's path must be /reroll/STAGE/, and it must trust reconcile's role. In a VPC, STS needs a route",
     };
   }
-  if (/the EKS cluster/.test(message)) {
+  if (error instanceof DescribeClusterError) {
     return {
       fix: "Check the cluster's name and region, and the role's eks:DescribeCluster. In a VPC, EKS needs a route",
     };
   }
-  if (message.includes(`credentials/${id}`)) return connectAgain(id, 'Store its credentials again');
+  if (error instanceof StoredCredentialsError) return connectAgain(id, 'Store its credentials again');
   if (hasStatus(error, 401, 403)) {
     return address.eks
       ? {
@@ -46,8 +45,9 @@ export function adviceOnReach({ id, address }: Pick<Cluster, 'id' | 'address'>, 
       : connectAgain(id, 'Store a valid token, or a new certificate with --client-cert');
   }
   if (hasStatus(error, 407)) return { fix: "Reroll gives a proxy no password: have it admit the function's address" };
-  if (/altnames/.test(message)) return connectAgain(id, 'Give a name that the certificate has, with --tls-server-name');
-  if (/certificate/i.test(message)) return connectAgain(id, "Store the cluster's present CA, or give one with --ca");
+  const tls = error instanceof UnreachableError ? error.tlsFailure : undefined;
+  if (tls === 'hostname') return connectAgain(id, 'Give a name that the certificate has, with --tls-server-name');
+  if (tls === 'certificate') return connectAgain(id, "Store the cluster's present CA, or give one with --ca");
   const way = address.proxyUrl === undefined ? 'the route' : `the proxy ${address.proxyUrl}, the route`;
   return { fix: `Check that the API server is up, then ${way}, the security groups and the addresses that it admits` };
 }

@@ -13,7 +13,7 @@ const PATH = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
 
 const reviewSchema = z.object({ status: z.object({ allowed: z.boolean() }) });
 
-interface Right {
+export interface Right {
   verb: string;
   group: string;
   resource: string;
@@ -30,7 +30,7 @@ const rightsFor = (settings: Settings): Right[] =>
     ),
   );
 
-async function isAllowed(api: ClusterApi, right: Right, signal: AbortSignal): Promise<boolean> {
+export async function isAllowed(api: ClusterApi, right: Right, signal: AbortSignal): Promise<boolean> {
   const [resource, subresource] = right.resource.split('/');
   const body = { spec: { resourceAttributes: { ...right, resource, subresource } } };
   return reviewSchema.parse(await api.request({ method: 'POST', path: PATH, body, signal })).status.allowed;

@@ -2,6 +2,7 @@ import type { Connection } from '../cluster/connection.ts';
 import { MINUTE } from '../model/duration.ts';
 import { cached, isFresh } from './cache.ts';
 import { credentialsSchema, parseStored, type Address, type Credentials, type EksAddress } from './entry.ts';
+import { StoredCredentialsError } from './errors.ts';
 import { CACHE_LIFE } from './registry.ts';
 import type { Store } from './store.ts';
 
@@ -27,9 +28,9 @@ export function eksAccess(eks: EksAddress, { server, ca, tlsServerName, proxyUrl
 
 async function readCredentials(store: Store, id: string): Promise<Credentials> {
   const text = await store.get(`credentials/${id}`);
-  if (text === undefined) throw new Error(`the registry has no parameter credentials/${id}`);
+  if (text === undefined) throw new StoredCredentialsError(`the registry has no parameter credentials/${id}`);
   const credentials = parseStored(credentialsSchema, text);
-  if (!credentials.ok) throw new Error(`registry parameter credentials/${id}: ${credentials.error}`);
+  if (!credentials.ok) throw new StoredCredentialsError(`registry parameter credentials/${id}: ${credentials.error}`);
   return credentials.value;
 }
 

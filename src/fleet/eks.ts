@@ -6,6 +6,7 @@ import { AWS_TIMEOUTS } from '../model/limits.ts';
 import { cannot } from '../model/parsed.ts';
 import { cached, type Cached } from './cache.ts';
 import type { EksAddress } from './entry.ts';
+import { AssumeRoleError, DescribeClusterError } from './errors.ts';
 
 export interface AwsCredentials {
   accessKeyId: string;
@@ -68,7 +69,7 @@ async function assume(RoleArn: string, { region, externalId }: EksAddress): Prom
   const command = new AssumeRoleCommand({ RoleArn, RoleSessionName: 'reroll', ExternalId: externalId });
   const { Credentials } = await sts(region)
     .send(command)
-    .catch(cannot(`assume ${RoleArn}`));
+    .catch(cannot(`assume ${RoleArn}`, AssumeRoleError));
   const { AccessKeyId, SecretAccessKey, SessionToken } = Credentials ?? {};
   if (!AccessKeyId || !SecretAccessKey) throw new Error(`STS gave no credentials for ${RoleArn}`);
   return { accessKeyId: AccessKeyId, secretAccessKey: SecretAccessKey, sessionToken: SessionToken };
@@ -78,10 +79,11 @@ async function describe({ name, region }: EksAddress, credentials: AwsCredential
   const client = new EKSClient({ region, credentials: { ...credentials }, requestHandler: AWS_TIMEOUTS });
   const { cluster } = await client
     .send(new DescribeClusterCommand({ name }))
-    .catch(cannot(`describe the EKS cluster ${name} in ${region}`))
+    .catch(cannot(`describe the EKS cluster ${name} in ${region}`, DescribeClusterError))
     .finally(() => client.destroy());
   const ca = cluster?.certificateAuthority?.data;
-  if (!cluster?.endpoint || !ca) throw new Error(`the EKS cluster ${name} has no endpoint: it is ${cluster?.status}`);
+  if (!cluster?.endpoint || !ca)
+    throw new DescribeClusterError(`the EKS cluster ${name} has no endpoint: it is ${cluster?.status}`);
   return { server: cluster.endpoint, ca: Buffer.from(ca, 'base64').toString() };
 }
 

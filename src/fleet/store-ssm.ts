@@ -8,6 +8,7 @@ import {
 import { AWS_TIMEOUTS } from '../model/limits.ts';
 import { messageOf } from '../model/parsed.ts';
 import { isSecret, type Backend, type ParameterName } from './backend.ts';
+import { RegionError, SsmError } from './errors.ts';
 
 let shared: SSMClient | undefined;
 const client = () => (shared ??= new SSMClient({ requestHandler: AWS_TIMEOUTS }));
@@ -16,13 +17,20 @@ const client = () => (shared ??= new SSMClient({ requestHandler: AWS_TIMEOUTS })
 function failure(action: string, name: string, cause: unknown): Error {
   const reason =
     cause instanceof Error && cause.name !== 'Error' ? `${cause.name}: ${cause.message}` : messageOf(cause);
-  return new Error(`cannot ${action} the SSM parameter ${name}: ${reason}`, { cause });
+  return new SsmError(`cannot ${action} the SSM parameter ${name}: ${reason}`, { cause });
 }
 
 const isNamed = (error: unknown, name: string): boolean => error instanceof Error && error.name === name;
 
+/** The SDK's error for a missing region has no name or code. A read is the first AWS call of every command. */
+const requireRegion = () =>
+  client()
+    .config.region()
+    .catch((cause: unknown) => Promise.reject(new RegionError(messageOf(cause), { cause })));
+
 export async function getParameter(Name: string, WithDecryption: boolean): Promise<string | undefined> {
   try {
+    await requireRegion();
     return (await client().send(new GetParameterCommand({ Name, WithDecryption }))).Parameter?.Value;
   } catch (error) {
     if (isNamed(error, 'ParameterNotFound')) return undefined;

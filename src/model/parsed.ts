@@ -35,9 +35,13 @@ export function parseJson(text: string): Parsed<unknown> {
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
-/** For `catch`: puts what was being done before an error that does not say. */
+/** The `code` of a Node error, such as `ECONNREFUSED`. */
+export const codeOf = (error: unknown): string | undefined =>
+  error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
+
+/** For `catch`: rethrows as a `Failure` whose message begins with what was being done. */
 export const cannot =
-  (what: string) =>
+  (what: string, Failure: new (message: string, options: ErrorOptions) => Error = Error) =>
   (cause: unknown): never => {
-    throw new Error(`cannot ${what}: ${messageOf(cause)}`, { cause });
+    throw new Failure(`cannot ${what}: ${messageOf(cause)}`, { cause });
   };

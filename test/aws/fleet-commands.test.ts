@@ -157,6 +157,23 @@ describe.concurrent('trouble with AWS gets one line', () => {
     `);
   });
 
+  test('no region', async ({ expect }) => {
+    const env = { AWS_ENDPOINT_URL: commandsAws.url, AWS_REGION: undefined, AWS_DEFAULT_REGION: undefined };
+    expect(transcript(await command(['status', '--stage', 'test'], { env }))).toMatchInlineSnapshot(`
+      "stderr: reroll: cannot read the SSM parameter /reroll/test/stack: Region is missing. Set AWS_REGION.
+      exit 1"
+    `);
+  });
+
+  test('no answer', async ({ expect }) => {
+    const closed = await serve(() => undefined);
+    closed.stop();
+    expect(await shown('status', closed.url)).toMatchInlineSnapshot(`
+      "stderr: reroll: cannot read the SSM parameter /reroll/test/stack: connect ECONNREFUSED ADDRESS. Check the network, or with --local that "reroll local" is still running.
+      exit 1"
+    `);
+  });
+
   test('expired credentials', async ({ expect }) => {
     const reply = [400, { __type: 'ExpiredTokenException', message: 'The token has expired' }];
     expect(await statusWhen(() => reply)).toMatchInlineSnapshot(`

@@ -223,6 +223,23 @@ describe('status, sweep and check', () => {
     `);
   });
 
+  test("check finds somebody else's policy that refuses the record", async () => {
+    const apiVersion = 'admissionregistration.k8s.io/v1';
+    const metadata = { name: 'frozen' };
+    const rule = { apiGroups: ['apps'], apiVersions: ['*'], operations: ['UPDATE'], resources: ['deployments'] };
+    const validations = [{ expression: "object.metadata.annotations['reroll/record'] != '{}'", message: 'frozen' }];
+    const objects = [
+      { kind: 'ValidatingAdmissionPolicy', spec: { matchConstraints: { resourceRules: [rule] }, validations } },
+      { kind: 'ValidatingAdmissionPolicyBinding', spec: { policyName: 'frozen', validationActions: ['Deny'] } },
+    ].map((object) => ({ apiVersion, metadata, ...object }));
+    await ns.apply(...objects);
+    onTestFinished(() => Promise.all(objects.map((object) => ns.remove(object))));
+    await until('the policy to be in force', async () => (await complaints('local')).includes('frozen'));
+    expect(await complaints('local')).toMatch(
+      /^failed {2}admission {2}the record of deployment\/web in shop cannot be written: .*'frozen'.*\n {2}Exempt/m,
+    );
+  });
+
   test('a sweep that does not come ends at its timeout', async () => {
     stack.delivery.pause();
     onTestFinished(() => stack.delivery.resume());

@@ -103,6 +103,28 @@ test("a refusal gives the server's reasons, and nothing of a reply that is no St
   await expect(get()).rejects.toThrow('GET /api: 502 no reason given');
 });
 
+test("a refusal has the path and the server's words as fields, with no cause said twice", async () => {
+  const status = { message: 'denied: too big', details: { causes: [{ message: 'too big' }] } };
+  const { get } = await scripted([[422, status]], { prefix: '/k8s' });
+  await expect(get({ query: { a: 'b' } })).rejects.toMatchObject({ path: '/api', detail: 'denied: too big' });
+});
+
+test("a TLS failure is classified by Node's code, and has no hint about Node's flags", async () => {
+  const plain = await serve(() => OK);
+  onTestFinished(plain.stop);
+  const failureOf = async (connection) => (await scripted([reset], connection)).get().catch((error) => error);
+  const failures = await Promise.all(
+    [
+      { tls: {} },
+      { tls: { ca: tls.cert, servername: 'other.example' } },
+      { server: plain.url.replace('http', 'https') },
+      {},
+    ].map(failureOf),
+  );
+  expect(failures.map(({ tlsFailure }) => tlsFailure)).toEqual(['certificate', 'hostname', 'protocol', undefined]);
+  expect(failures[0].message).toMatch(/: self-signed certificate$/);
+});
+
 test('a kept connection that has died is replaced, but a new one that dies is an error', async () => {
   const { get } = await scripted([OK, reset, OK, reset]);
   await get();
