@@ -23,6 +23,8 @@ export interface Registry {
 
 /** Half of the 10 s within which `hold` is in force. */
 export const CACHE_LIFE = 5 * SECOND;
+/** A notice that is delayed by this long finds every instance of reconcile aware of a registry change. */
+export const PROPAGATION_DELAY = CACHE_LIFE + SECOND;
 /** How many look-ups of a kind there may be in each `CACHE_LIFE`. SSM allows a whole account 40 calls a second. */
 export const LOOKS = 5;
 /** How many parameters SSM lists in one call. */

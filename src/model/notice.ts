@@ -63,6 +63,15 @@ export type FleetNotice = Extract<Notice, { scope: 'fleet' }>;
 export type ClusterNotice = Extract<Notice, { scope: 'cluster' }>;
 export type NamespaceNotice = Extract<Notice, { scope: 'namespace' }>;
 
+/** Asks for a sweep of one cluster, outside the schedule. */
+export const sweepNotice = (cluster: string, at: Date): ClusterNotice => ({
+  version: NOTICE_VERSION,
+  scope: 'cluster',
+  cluster,
+  writes: [],
+  sweep: { at: at.toISOString() },
+});
+
 export function parseNotice(body: string): Parsed<Notice> {
   const json = parseJson(body);
   const notice = json.ok ? parseWith(noticeSchema, json.value) : json;

@@ -1,6 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CreateClusterCommand, EKSClient } from '@aws-sdk/client-eks';
+import { CreateQueueCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { GetParametersByPathCommand, PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { hashToken } from '../../src/fleet/token.ts';
@@ -63,10 +64,11 @@ beforeAll(async () => {
   };
   await Promise.all([create('shop', 'shop', true), create('shop', 'quiet', false), create(undefined, 'shop', true)]);
   const url = moto.endpoint;
+  const { QueueUrl } = await new SQSClient().send(new CreateQueueCommand({ QueueName: 'reroll-test' }));
   const stack = {
     version: 1,
     auditUrl: url,
-    queueUrl: url,
+    queueUrl: QueueUrl,
     deadLetterUrl: url,
     reconcileFunction: 'f',
     reconcileRoleArn: 'r',
@@ -115,7 +117,10 @@ test("connect binds the group, and keeps the token in the cluster's account and 
   expect(Object.keys(await parameters({})).sort()).toEqual(['/reroll/test/clusters/shop', '/reroll/test/stack']);
   expect((await admin.get(binding)).subjects).toMatchObject([{ kind: 'Group', name: 'reroll' }]);
 
-  expect(await reroll('connect', 'shop', ...PROFILE)).toMatchObject({ code: 0 });
+  expect(await reroll('connect', 'shop', ...PROFILE)).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('A sweep of it starts'),
+  });
   expect(await inCluster()).toEqual(stored);
 });
 
@@ -128,6 +133,17 @@ test('a rotation hands the new token to the forwarder', async () => {
 test('disconnect removes the token, the entry and the rights', async () => {
   expect(await reroll('disconnect', 'shop', '--yes', ...PROFILE)).toMatchObject({ code: 0 });
   expect([await entry(), await admin.get(binding), await inCluster()]).toEqual([null, undefined, {}]);
+});
+
+test('a sweep that cannot be queued leaves the cluster connected, and names the command to run', async () => {
+  refuses = (action) => action === 'AmazonSQS.SendMessageBatch';
+  const { code, stderr } = await reroll('connect', 'shop', ...eks('shop'), ...PROFILE).finally(
+    () => (refuses = () => false),
+  );
+  expect(stderr).toContain('Its sweep could not be queued: injected. Run: reroll sweep shop --stage test');
+  expect(code).toBe(0);
+  expect([await entry(), await admin.get(binding)]).toMatchObject([{ version: 1 }, binding]);
+  expect(await reroll('disconnect', 'shop', '--yes', ...PROFILE)).toMatchObject({ code: 0 });
 });
 
 test("without a feed, neither command needs the cluster's account", async () => {

@@ -87,6 +87,26 @@ test('a connect that fails takes back the Namespace that it made', async () => {
   expect(await stack.store.get(`clusters/${id}`)).toBeUndefined();
 });
 
+const sweepsSent = async () =>
+  (await stack.queue.sent({ cluster: id })).filter(({ notice }) => notice.scope === 'cluster' && notice.sweep);
+
+test('connect starts the first sweep, which adopts a workload with neither a feed nor a schedule', async () => {
+  const config = configMap('early', { colour: 'red' });
+  const early = deployment('early', { reads: [config] });
+  await admin.apply(config, early);
+  await seen.current(early);
+  await writeFile(inFolder('no-feed.yaml'), 'feed: none\nsweepEvery: 8760h\n');
+  expect(await sweepsSent()).toEqual([]);
+
+  expect(await reroll('connect', id, '--settings', 'no-feed.yaml')).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('A sweep of it starts in 6s'),
+  });
+  expect(await sweepsSent()).toMatchObject([{ delaySeconds: 6 }]);
+  await until('the record', () => seen.record(early));
+  expect(await seen.rollouts(early)).toBe(0);
+});
+
 test('a connected cluster, audited with the files that connect wrote, gets a rollout', async () => {
   const connected = await reroll('connect', id, '--settings', 'settings.yaml');
   expect(connected).toMatchObject({ code: 0, stdout: '' });
@@ -119,7 +139,9 @@ test('it passes its check under narrower rights too, and with a new token for it
 });
 
 test('an export holds the same objects and no secret, with or without a stack', async () => {
+  const sweeps = await sweepsSent();
   expect(await reroll('connect', id, '--export', 'exported')).toMatchObject({ code: 0 });
+  expect(await sweepsSent()).toEqual(sweeps);
   expect(await readdir(inFolder('exported'))).toEqual(['audit-policy.yaml', 'audit-webhook.yaml', 'objects.yaml']);
   const diff = ['diff', '--server-side', '--force-conflicts', '--namespace=', '-f', inFolder('exported/objects.yaml')];
   expect(await admin.kubectl(diff)).toBe('');

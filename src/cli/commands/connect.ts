@@ -1,7 +1,9 @@
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
+import { PROPAGATION_DELAY } from '../../fleet/registry.ts';
 import { TOKEN_FILE } from '../../install/files.ts';
 import { formatDuration } from '../../model/duration.ts';
+import { sweepNotice } from '../../model/notice.ts';
 import { messageOf } from '../../model/parsed.ts';
 import { connect as connectCluster, type Connected } from '../connect/connect.ts';
 import { exportedFiles } from '../connect/export.ts';
@@ -78,6 +80,18 @@ function feedAdvice({ address, settings, issuedToken }: Connected, out: string):
     : `It keeps its audit token. If ${out}/audit-policy.yaml has changed, its API servers need the new one.`;
 }
 
+/**
+ * Reroll restarts a workload that has no record only for writes after the cluster's first sweep, so that sweep should
+ * not wait for the schedule. Without the delay, a function that has the old registry cached would drop it.
+ * Returns the line to print: the cluster is connected even if this fails.
+ */
+const queueSweep = ({ queue, flag }: Stack, id: string, signal: AbortSignal | undefined): Promise<string> =>
+  queue.send([{ notice: sweepNotice(id, new Date()), delay: PROPAGATION_DELAY }], signal).then(
+    () => `A sweep of it starts in ${formatDuration(PROPAGATION_DELAY)}.`,
+    (error: unknown) =>
+      `Its sweep could not be queued: ${messageOf(error).replace(/\.$/, '')}. Run: reroll sweep ${id} ${flag}`,
+  );
+
 export async function connect(id: string, options: ConnectOptions): Promise<void> {
   const request = await readRequest(options);
   const folder = options.export;
@@ -97,8 +111,9 @@ export async function connect(id: string, options: ConnectOptions): Promise<void
       say(`Connecting context ${context} as ${id}`);
       const webhook = webhookOf(stack, id, out);
       const connected = await connectCluster(target, { ...request, api, kubeconfig: connection, webhook, out });
+      say(`Connected ${id}. ${feedAdvice(connected, out)}`);
       say(
-        `Connected ${id}. ${feedAdvice(connected, out)}`,
+        await queueSweep(stack, id, target.signal),
         `To see what the function can do: reroll check ${id} ${stack.flag}`,
       );
     }),

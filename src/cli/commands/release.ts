@@ -1,5 +1,4 @@
-import { CACHE_LIFE } from '../../fleet/registry.ts';
-import { SECOND } from '../../model/duration.ts';
+import { PROPAGATION_DELAY } from '../../fleet/registry.ts';
 import { HOLD, SYSTEM_NAMESPACE } from '../../model/names.ts';
 import { NOTICE_VERSION as version } from '../../model/notice.ts';
 import { messageOf } from '../../model/parsed.ts';
@@ -28,7 +27,7 @@ function backlogInWords(freed: Standing[]): string {
 
 /** A held workload has no look planned. The delay lets every copy of reconcile see that the hold is gone. */
 async function wake({ queue, flag }: Stack, freed: Standing[]): Promise<void> {
-  const delay = CACHE_LIFE + SECOND;
+  const delay = PROPAGATION_DELAY;
   await queue
     .send(freed.map(({ id }) => ({ notice: { version, scope: 'cluster', cluster: id, writes: [] }, delay })))
     .catch((cause: unknown) => {

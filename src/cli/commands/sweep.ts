@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { formatDuration, parseDuration, SECOND } from '../../model/duration.ts';
-import { NOTICE_VERSION as version } from '../../model/notice.ts';
+import { sweepNotice } from '../../model/notice.ts';
 import { cannot } from '../../model/parsed.ts';
 import { counted } from '../../model/words.ts';
 import type { StackFlags } from '../flags.ts';
@@ -30,10 +30,7 @@ export async function sweep(id: string, options: SweepOptions): Promise<void> {
   progress(`Sweeping ${id}`);
   const before = await ask('pulse', id);
   if (!before.ok) return giveUp(`cannot sweep ${id}: ${before.error}`);
-  const at = new Date().toISOString();
-  await stack.queue
-    .send([{ notice: { version, scope: 'cluster', cluster: id, writes: [], sweep: { at } } }])
-    .catch(cannot('send to the queue'));
+  await stack.queue.send([{ notice: sweepNotice(id, new Date()) }]).catch(cannot('send to the queue'));
   for (const end = Date.now() + timeout.value; Date.now() < end;) {
     await sleep(SECOND);
     const now = await ask('pulse', id);
