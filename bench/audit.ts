@@ -9,7 +9,7 @@ const NAMESPACES = 20;
 export const eventList = (items: readonly unknown[]): string =>
   JSON.stringify({ kind: 'EventList', apiVersion: AUDIT_VERSION, items });
 
-/** The hardest kind of batch: each event is a write that matters, to a ConfigMap of its own. */
+/** The worst-case batch: every event is a relevant write, each to a different ConfigMap. */
 export function batchOfWrites(size: number): string {
   const patch = recorded.items.find(({ verb, objectRef }) => verb === 'patch' && objectRef?.resource === 'configmaps');
   return eventList(
@@ -22,7 +22,7 @@ export function batchOfWrites(size: number): string {
 }
 
 /** Posts to ingest as an API server does. */
-export function openAuditDoor({ file, plane }: Stack) {
+export function openAuditClient({ file, plane }: Stack) {
   const { auditUrl = '', auditToken = '' } = file.clusters.find(({ id }) => id === FIRST_CLUSTER) ?? {};
   const client = openBareClient(auditUrl, plane().certificate.ca, auditToken);
   return {

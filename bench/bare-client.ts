@@ -8,7 +8,7 @@ export interface BareRequest {
   body?: string;
 }
 
-/** Node's own client with kept connections, and nothing of Reroll's. It parses no answer. */
+/** Node's own client with keep-alive connections, and none of Reroll's code. It parses no response. */
 export function openBareClient(server: string, ca: string, token: string) {
   const agent = new Agent({ keepAlive: true, ca });
   return {

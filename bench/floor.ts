@@ -8,7 +8,7 @@ import { pointerTo } from '../src/model/json.ts';
 import { KINDS, NAMESPACES, SOURCES } from '../src/model/kinds.ts';
 import { FIELD_MANAGER, RECORD, SYSTEM_NAMESPACE, WAVE_HASH } from '../src/model/names.ts';
 import { openBareClient, type BareRequest } from './bare-client.ts';
-import type { Site } from './site.ts';
+import type { BenchNamespace } from './namespace.ts';
 
 /** A bare client with Reroll's identity, so that its requests meet the same RBAC and admission policy. */
 export async function openFloor({ server, certificate, api }: ControlPlane) {
@@ -16,7 +16,11 @@ export async function openFloor({ server, certificate, api }: ControlPlane) {
 }
 
 /** The patch with which Reroll would restart this Deployment, with a record that it wrote on another. */
-export function restartOf(seen: ReturnType<Site['deployments']>[number], config: string, record: string): BareRequest {
+export function restartOf(
+  seen: ReturnType<BenchNamespace['deployments']>[number],
+  config: string,
+  record: string,
+): BareRequest {
   const { namespace, name, resourceVersion } = seen.metadata;
   const variable = { name: reloaderVariable({ kind: 'configmap', name: config }), value: hash('sha1', randomUUID()) };
   const inTemplate = (...path: (string | number)[]) => pointerTo('spec', 'template', ...path);
@@ -46,8 +50,8 @@ export function readsOf(namespace: string, config: string): BareRequest[][] {
   ];
 }
 
-export function recordIn(site: Site, name = 'app-0'): string {
-  const record = site.deployments().find(({ metadata }) => metadata.name === name)?.record;
-  if (record === undefined) throw new Error(`Reroll left no record on ${name} in ${site.namespace}`);
+export function recordIn(ns: BenchNamespace, name = 'app-0'): string {
+  const record = ns.deployments().find(({ metadata }) => metadata.name === name)?.record;
+  if (record === undefined) throw new Error(`Reroll left no record on ${name} in ${ns.namespace}`);
   return record;
 }

@@ -58,7 +58,7 @@ let failed = false;
 
 const interrupted = await untilInterrupted(async (signal) => {
   const scaled = (count: number) => Math.max(1, Math.round(count * scale));
-  const plan = { dir, peers, runs, patience: options.patience * SECOND, scaled, signal, progress };
+  const plan = { dir, peers, runs, timeout: options.patience * SECOND, scaled, signal, progress };
   for (const [name, load] of Object.entries(ROWS).filter(([name]) => options.rows.includes(name))) {
     progress(`== ${name}`);
     try {
@@ -66,7 +66,7 @@ const interrupted = await untilInterrupted(async (signal) => {
       lines.push(...(await measure(plan)));
     } catch (error) {
       if (signal.aborted) return;
-      // The other rows are still worth their minutes.
+      // Continue with the other rows.
       failed = true;
       progress(`${name} failed: ${messageOf(error)}`);
     }

@@ -7,7 +7,7 @@ import { SECOND } from '../src/model/duration.ts';
 import { peakMemoryOf, type Contender } from './contender.ts';
 import { readersOfOne } from './objects.ts';
 import type { Peer } from './plan.ts';
-import { openSite } from './site.ts';
+import { openBenchNamespace } from './namespace.ts';
 
 interface Surroundings {
   /** Names its log, and the namespace in which it shows that it is ready. */
@@ -24,8 +24,8 @@ export async function openPeer(
   { id, dir, signal, fail }: Surroundings,
 ): Promise<Contender> {
   const log = join(dir, `${id}.log`);
-  // A peer has no common way to say that it is ready, so we edit something until it answers.
-  const canary = await openSite(plane, id, readersOfOne(1), signal);
+  // Peers have no common readiness signal, so we edit a ConfigMap until the peer reacts.
+  const canary = await openBenchNamespace(plane, id, readersOfOne(1), signal);
   const answers = async () => (await canary.time(1, () => canary.edit('shared'), SECOND)).stamped > 0;
   let running: Program | undefined;
 
@@ -40,7 +40,7 @@ export async function openPeer(
       void program.exited.then((how) => {
         if (running === program) fail(new Error(`the peer ${name} ended (${how}). Its output is in ${log}`));
       });
-      // Twice, since Wave's first stamp may be one that it owed from before its start.
+      // Twice, since Wave's first stamp may be for a change from before it started.
       for (let round = 0; round < 2; round++) await until(`the peer ${name} to answer an edit`, answers, { signal });
     },
     async stop() {
@@ -48,8 +48,8 @@ export async function openPeer(
       running = undefined;
       await program?.stop();
     },
-    addSite: (namespace, shapes) => openSite(plane, namespace, shapes, signal),
-    rest: (site) => site.catchUp(),
+    addNamespace: (namespace, shapes) => openBenchNamespace(plane, namespace, shapes, signal),
+    settle: (ns) => ns.catchUp(),
     peakMemory: () => peakMemoryOf(running?.child.pid),
   };
 }

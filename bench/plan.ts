@@ -11,7 +11,7 @@ export interface Plan {
   /** How many times a timing is repeated. */
   runs: number;
   /** Milliseconds to wait for a peer's last patch. */
-  patience: number;
+  timeout: number;
   /** A count at full size, as `--scale` leaves it. */
   scaled: (count: number) => number;
   signal: AbortSignal;

@@ -18,7 +18,7 @@ export const time = (ms: number): string => (ms < 1000 ? `${rounded(ms)} ms` : `
 export const megabytes = (value: number): string => `${count(Math.round(value))} MB`;
 export const times = (ratio: number): string => `${rounded(ratio)} ×`;
 
-/** A time of Reroll's that may be at most `most` times the floor's. */
+/** One of Reroll's timings, whose target is at most `most` times that of the floor (a bare HTTPS client). */
 export function againstFloor(reroll: number, floor: number, most: number): Omit<Line, 'measure'> {
   return {
     reroll: `${time(reroll)} (${times(reroll / floor)} the floor)`,

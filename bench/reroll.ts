@@ -5,9 +5,9 @@ import { HOUR, MINUTE } from '../src/model/duration.ts';
 import { NOTICE_VERSION as version } from '../src/model/notice.ts';
 import { parseRecord, stateOf } from '../src/model/record.ts';
 import { peakMemoryOf, type Contender } from './contender.ts';
-import { openSite, type Site } from './site.ts';
+import { openBenchNamespace, type BenchNamespace } from './namespace.ts';
 
-function isResting({ record, observed }: ReturnType<Site['deployments']>[number]): boolean {
+function isIdle({ record, observed }: ReturnType<BenchNamespace['deployments']>[number]): boolean {
   const parsed = parseRecord(record ?? '');
   return observed && parsed.ok && parsed.value !== 'newer' && stateOf(parsed.value) === 'resting';
 }
@@ -16,26 +16,26 @@ export type Reroll = ReturnType<typeof openReroll>;
 
 export function openReroll(stack: Stack, signal: AbortSignal) {
   const plane = stack.plane();
-  const patience = { signal, timeout: 10 * MINUTE, interval: 20 };
-  /** Waits for the looks that are due within `horizon`, too. */
-  const served = (horizon: number) => settled(stack, { ...patience, horizon });
+  const waitOptions = { signal, timeout: 10 * MINUTE, interval: 20 };
+  /** Also waits for the requeues that are due within `horizon`. */
+  const served = (horizon: number) => settled(stack, { ...waitOptions, horizon });
 
   async function sweep(): Promise<void> {
     await stack.queue.send({ version, scope: 'cluster', cluster, sweep: { at: new Date().toISOString() } });
-    await until('the sweep', async () => (await stack.queue.pending()).every(({ dueAt }) => dueAt), patience);
+    await until('the sweep', async () => (await stack.queue.pending()).every(({ dueAt }) => dueAt), waitOptions);
   }
 
-  /** Asks for the look that would come by itself some seconds later. */
-  async function endRollouts(site: Site): Promise<void> {
-    const isAtRest = async () => {
-      await site.catchUp();
-      if (site.deployments().every(isResting)) return true;
-      await stack.queue.send({ version, scope: 'namespace', cluster, namespace: site.namespace });
+  /** Sends a notice at once, instead of waiting some seconds for Reroll's own requeue. */
+  async function endRollouts(ns: BenchNamespace): Promise<void> {
+    const allIdle = async () => {
+      await ns.catchUp();
+      if (ns.deployments().every(isIdle)) return true;
+      await stack.queue.send({ version, scope: 'namespace', cluster, namespace: ns.namespace });
       await served(0);
       return false;
     };
     await served(0);
-    await until(`the records in ${site.namespace} to rest`, isAtRest, patience);
+    await until(`the records in ${ns.namespace} to be idle`, allIdle, waitOptions);
   }
 
   stack.audit.drop();
@@ -52,9 +52,9 @@ export function openReroll(stack: Stack, signal: AbortSignal) {
       stack.audit.drop();
       await Promise.all([stack.functions.kill('ingest'), stack.functions.kill('reconcile')]);
     },
-    addSite: (namespace, shapes) => openSite(plane, namespace, shapes, signal),
-    async rest(site) {
-      await endRollouts(site);
+    addNamespace: (namespace, shapes) => openBenchNamespace(plane, namespace, shapes, signal),
+    async settle(ns) {
+      await endRollouts(ns);
       await served(HOUR);
     },
     peakMemory: () => peakMemoryOf(stack.functions.workers('reconcile')[0]?.pid),

@@ -5,10 +5,10 @@ function median(values: readonly number[]): number {
   return (low + high) / 2;
 }
 
-/** Gives a figure, or nothing to sit this round out. */
+/** Returns a measurement, or nothing to skip this round. */
 export type Trial = () => Promise<number | undefined> | number;
 
-/** Runs the trials in turn, round after round, so that a drift of the machine meets all alike. Gives their medians. */
+/** Interleaves the trials, so that changes in machine load affect all alike. Returns their medians. */
 export async function interleave<const T extends readonly Trial[]>(
   trials: T,
   runs: number,

@@ -15,7 +15,7 @@ const log = openLog('forward-eks');
 
 const token = cached(15 * MINUTE, async () => {
   const value = (await getParameter(env.REROLL_TOKEN_PARAMETER, true))?.trim();
-  // Checked here, because the error of a bad header would quote it.
+  // Validated here, because the error for an invalid header value would quote the token.
   if (value !== undefined && /^[!-~]+$/.test(value)) return value;
   throw new Error(`the SSM parameter ${env.REROLL_TOKEN_PARAMETER} is missing or holds no token`);
 });

@@ -19,7 +19,7 @@ const queue = openQueue({ url: env.REROLL_QUEUE_URL });
 const metrics = openMetrics(env.REROLL_STAGE);
 const log = openLog('ingest');
 
-/** Of an HTTP API v2 event, whose header names are in lower case. */
+/** The fields that we use of an HTTP API v2 event. Its header names are in lower case. */
 const requestSchema = z.object({
   pathParameters: z.object({ cluster: z.string() }),
   headers: z.object({ authorization: z.string().default('') }).prefault({}),
@@ -45,7 +45,7 @@ async function ingest(event: unknown, signal: AbortSignal): Promise<Response> {
   const cluster = token === undefined ? undefined : await registry.get(pathParameters.cluster);
   if (cluster?.ok === false) throw new Error(cluster.error);
   if (token === undefined || cluster === undefined || !acceptsToken(cluster.value.tokenHashes, token)) {
-    // One answer for all three, so that it does not tell which clusters there are.
+    // The same response for a missing token, a wrong token and an unknown cluster, so that ids cannot be enumerated.
     return refuse(401, `no valid token for the cluster ${quote(pathParameters.cluster)}`);
   }
 
@@ -67,7 +67,7 @@ async function ingest(event: unknown, signal: AbortSignal): Promise<Response> {
 export const handler = middy<unknown, Response>({ timeoutEarlyInMillis: 500 })
   .use(flushing(metrics))
   .onError((request) => {
-    // The cause is for the operator: the caller may be a stranger.
+    // The cause goes only to the log, since the caller may be unauthenticated.
     const cluster = requestSchema.safeParse(request.event).data?.pathParameters.cluster;
     log.error('batch not accepted', { cluster, error: messageOf(request.error) });
     request.response = reply(503, { error: 'the batch was not accepted: send it again. The log of ingest says why' });

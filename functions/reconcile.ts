@@ -31,10 +31,10 @@ const eventSchema = z.object({
   ),
 });
 
-/** From `reroll check` and its like, by a direct invocation: a message in the queue cannot have this form. */
+/** A direct invocation by the CLI, such as `reroll check`. An SQS event cannot have this shape. */
 const probeEventSchema = z.object({ probe: z.unknown().nonoptional() });
 
-/** The last third of the time is for finishing what has begun, and the last tenth for answering. */
+/** No new work starts in the last third of the timeout. The last tenth is reserved for returning the result. */
 function contextOf(lambda: LambdaContext): Context {
   const time = lambda.getRemainingTimeInMillis();
   const isLate = () => lambda.getRemainingTimeInMillis() < time / 3;

@@ -82,7 +82,7 @@ Resources:
       AssumeRolePolicyDocument:
         Version: '2012-10-17'
         Statement:
-          # By a condition, because a role named as the principal is no longer trusted once it is made anew.
+          # Trust is by a condition, because a role named as the principal is no longer trusted once it is recreated.
           - Effect: Allow
             Principal:
               AWS: !Sub
@@ -99,7 +99,7 @@ Resources:
                 Action: eks:DescribeCluster
                 Resource: !Sub arn:${AWS::Partition}:eks:${AWS::Region}:${AWS::AccountId}:cluster/${ClusterName}
 
-  # No access policy: the group's rights are the RBAC that `reroll connect` derives from the settings.
+  # No access policy: the group's permissions are the RBAC that `reroll connect` derives from the settings.
   AccessEntry:
     Type: AWS::EKS::AccessEntry
     Properties:
@@ -182,7 +182,7 @@ Resources:
         S3Bucket: !Ref CodeBucket
         S3Key: !Sub ${CodePrefix}forward-eks.zip
       Role: !GetAtt ForwarderRole.Arn
-      # A log batch at the limit of 64 MB takes nearly 600.
+      # A log batch at the limit of 64 MB needs nearly 600 MB.
       MemorySize: 768
       Timeout: 60
       LoggingConfig:

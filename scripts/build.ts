@@ -31,10 +31,10 @@ const lazyBuiltins: Plugin = {
   },
 };
 
-/** By rename, so that a stack starting beside another build never reads half a file. */
+/** Writes by atomic rename, so that a stack starting during another build never reads half a file. */
 async function save({ path, contents }: OutputFile): Promise<void> {
-  const present = await readFile(path).catch(() => undefined);
-  if (present?.equals(contents)) return;
+  const existing = await readFile(path).catch(() => undefined);
+  if (existing?.equals(contents)) return;
   const draft = `${path}.${randomUUID()}`;
   await mkdir(dirname(path), { recursive: true });
   await writeFile(draft, contents);
@@ -62,8 +62,8 @@ export async function buildFunctions(): Promise<void> {
   await Promise.all(outputFiles.map(save));
 }
 
-/** Builds the command to `dist/cli`, since Node runs no TypeScript from an installed package. */
-export async function buildCommand(): Promise<void> {
+/** Builds the CLI to `dist/cli`, since Node runs no TypeScript from an installed package. */
+export async function buildCli(): Promise<void> {
   const { outputFiles } = await build({
     ...COMMON,
     entryPoints: { main: 'src/cli/main.ts', runtime: 'src/local/functions/runtime.js' },
@@ -78,4 +78,4 @@ export async function buildCommand(): Promise<void> {
 }
 
 if (import.meta.main)
-  await Promise.all([buildFunctions(), process.argv.includes('--functions') ? undefined : buildCommand()]);
+  await Promise.all([buildFunctions(), process.argv.includes('--functions') ? undefined : buildCli()]);

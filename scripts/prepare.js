@@ -7,7 +7,7 @@ import { reportFailure } from './launcher/run-program.js';
 
 async function ensureBuildTools() {
   if (existsSync(join(ROOT, 'node_modules/esbuild'))) return;
-  // npm passes --global on to the install in its temporary clone, and so links the command to a folder that it deletes.
+  // npm passes --global on to the install in its temporary clone, and so links the CLI to a folder that it deletes.
   if (process.env.npm_config_global === 'true' && basename(ROOT).startsWith('git-clone')) {
     throw new Error(
       'npm cannot install globally from Git. Run "npm pack URL", then "npm install -g" the file it makes',
@@ -21,8 +21,8 @@ async function build() {
   (await import('esbuild')).buildSync({ entryPoints: [join(ROOT, 'scripts/build.ts')], outfile, format: 'esm' });
   try {
     /** @type {typeof import('./build.ts')} */
-    const { buildCommand, buildFunctions } = await import(pathToFileURL(outfile).href);
-    await Promise.all([buildFunctions(), buildCommand()]);
+    const { buildCli, buildFunctions } = await import(pathToFileURL(outfile).href);
+    await Promise.all([buildFunctions(), buildCli()]);
   } finally {
     rmSync(outfile);
   }

@@ -1,4 +1,4 @@
-// What Kubernetes, the simulated nodes and the queue have to say. Reroll's records are not asked.
+// Collects results from Kubernetes, the simulated nodes and the queue, never from Reroll's own records.
 import pMap from 'p-map';
 import * as z from 'zod';
 import { list } from '../../src/cluster/list.ts';
@@ -16,7 +16,7 @@ export interface Revision {
 
 export interface Found {
   workload: Workload;
-  /** For each live pod, what its node noted. */
+  /** For each live pod, the config that it started with. */
   pods: (Saw | undefined)[];
   /** Oldest first. */
   revisions: Revision[];

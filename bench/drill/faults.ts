@@ -23,7 +23,7 @@ const FAULTS = [
 
 export type Fault = (typeof FAULTS)[number];
 
-/** Refusals in a row. The AWS SDK gives up after three. */
+/** How many SQS calls in a row an outage fails. The AWS SDK gives up after three. */
 const OUTAGE = 6;
 const DOWNTIME = 5 * SECOND;
 
@@ -33,7 +33,7 @@ const refusal = (status: number, headers = {}): ProxiedReply => ({
   body: JSON.stringify({ kind: 'Status', message: 'refused by the drill' }),
 });
 
-/** Puts itself between Reroll and all that it talks to. A fault is counted only when it has struck. */
+/** Injects faults between Reroll and everything that it talks to. A fault is counted only when it took effect. */
 export async function openFaults(stack: Stack, seed: number, cleanup: AsyncDisposableStack) {
   const counts = new Map<Fault, number>(FAULTS.map((fault) => [fault, 0]));
   const count = (fault: Fault) => void counts.set(fault, (counts.get(fault) ?? 0) + 1);
@@ -56,26 +56,26 @@ export async function openFaults(stack: Stack, seed: number, cleanup: AsyncDispo
   const patch = openRandom(seed, 'patch').deck(['pass', 37], ['kill before', 1], ['kill after', 1], ['500 after', 1]);
   const api: Intercept = async ({ method }, forward) => {
     if (!on) return forward();
-    const card = request();
-    if (card !== 'pass') {
-      count(card === '500' ? 'API answered 500' : 'API answered 429');
-      return card === '500' ? refusal(500) : refusal(429, card === '429' ? {} : { 'retry-after': '1' });
+    const fault = request();
+    if (fault !== 'pass') {
+      count(fault === '500' ? 'API answered 500' : 'API answered 429');
+      return fault === '500' ? refusal(500) : refusal(429, fault === '429' ? {} : { 'retry-after': '1' });
     }
     return method === 'PATCH' ? patchWithFault(forward) : forward();
   };
 
-  /** A card is used up only by a patch that the API server took, or that never reached it. */
-  const putBack: string[] = [];
+  /** Faults drawn for a patch that the API server then rejected. They are applied to the next patch instead. */
+  const deferred: string[] = [];
   async function patchWithFault(forward: () => Promise<ProxiedReply>): Promise<ProxiedReply> {
-    const card = putBack.pop() ?? patch();
-    if (card === 'kill before') {
+    const fault = deferred.pop() ?? patch();
+    if (fault === 'kill before') {
       await killBusy('reconcile', 'reconcile killed before a patch');
       return refusal(500);
     }
     const reply = await forward();
-    if (card === 'pass') return reply;
-    if (reply.status !== 200) putBack.push(card);
-    else if (card === 'kill after') await killBusy('reconcile', 'reconcile killed after a patch');
+    if (fault === 'pass') return reply;
+    if (reply.status !== 200) deferred.push(fault);
+    else if (fault === 'kill after') await killBusy('reconcile', 'reconcile killed after a patch');
     else count('API answered 500 to a patch that it made');
     return reply.status === 200 ? refusal(500) : reply;
   }
@@ -84,16 +84,16 @@ export async function openFaults(stack: Stack, seed: number, cleanup: AsyncDispo
   let refusalsLeft = 0;
   let killDue = false;
   function queue(): number | undefined {
-    const card = refusalsLeft > 0 ? (--refusalsLeft % 2 === 0 ? '429' : '500') : call();
-    if (card === 'outage') refusalsLeft = OUTAGE;
-    killDue ||= card === 'kill';
+    const fault = refusalsLeft > 0 ? (--refusalsLeft % 2 === 0 ? '429' : '500') : call();
+    if (fault === 'outage') refusalsLeft = OUTAGE;
+    killDue ||= fault === 'kill';
     if (killDue && stack.functions.workers('ingest').some(({ busy }) => busy)) {
       killDue = false;
       void killBusy('ingest', 'ingest killed');
     }
-    if (card !== '429' && card !== '500') return undefined;
-    count(`queue answered ${card}`);
-    return Number(card);
+    if (fault !== '429' && fault !== '500') return undefined;
+    count(`queue answered ${fault}`);
+    return Number(fault);
   }
 
   await Promise.all(

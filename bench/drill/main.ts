@@ -9,7 +9,7 @@ import { CLUSTERS, type Size } from './plan.ts';
 import { describe, failuresOf } from './report.ts';
 import { runDrill } from './run.ts';
 
-/** The stack remembers only so many events and messages, and the judges need them all. */
+/** The stack keeps a limited number of events and messages, and the checks need them all. */
 const MOST = { edits: 5000, workloads: 2000 };
 
 const size = new Command('npm run drill --')

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 
 export type Random = ReturnType<typeof openRandom>;
 
-/** Each purpose has its own stream, so that how often one is asked does not move the others. */
+/** Each purpose has its own random stream, so that drawing more from one does not change the others. */
 export function openRandom(seed: number, purpose: string) {
   let count = 0;
   const below = (limit: number): number =>
@@ -17,11 +17,11 @@ export function openRandom(seed: number, purpose: string) {
   return {
     below,
     pick: <T>(items: readonly T[]): T => take([...items]),
-    /** Deals cards without putting them back until all are gone, so that even a short run meets each. */
-    deck: <T>(...counts: [card: T, count: number][]): (() => T) => {
+    /** Draws without replacement until all outcomes are used, so that even a short run gets each. */
+    deck: <T>(...counts: [outcome: T, count: number][]): (() => T) => {
       let left: T[] = [];
       return () => {
-        if (left.length === 0) left = counts.flatMap(([card, length]) => Array.from({ length }, () => card));
+        if (left.length === 0) left = counts.flatMap(([outcome, length]) => Array.from({ length }, () => outcome));
         return take(left);
       };
     },

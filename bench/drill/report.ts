@@ -1,17 +1,17 @@
 export interface Report {
-  /** How often each kind struck. */
+  /** How often each kind of fault was injected. */
   faults: ReadonlyMap<string, number>;
   figures: Record<string, number>;
   /** For each check, what it found wrong. */
   findings: Record<string, string[]>;
 }
 
-const MOST_TOLD = 10;
+const MAX_SHOWN = 10;
 
-/** A fault that never struck fails the drill too, since nothing has then been shown about it. */
+/** A fault that was never injected fails the drill too, since it then went untested. */
 export const failuresOf = ({ faults, findings }: Report): string[] => [
   ...[...faults].flatMap(([fault, count]) => (count === 0 ? [`never happened: ${fault}`] : [])),
-  ...Object.entries(findings).flatMap(([check, lines]) => lines.slice(0, MOST_TOLD).map((line) => `${check}: ${line}`)),
+  ...Object.entries(findings).flatMap(([check, lines]) => lines.slice(0, MAX_SHOWN).map((line) => `${check}: ${line}`)),
 ];
 
 const section = (title: string, rows: [string, number][]) => [

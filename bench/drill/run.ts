@@ -6,7 +6,7 @@ import { MINUTE } from '../../src/model/duration.ts';
 import { NOTICE_VERSION } from '../../src/model/notice.ts';
 import { acceptedWrites, queuedWrites, readBack } from './evidence.ts';
 import { openFaults, type Faults } from './faults.ts';
-import { heardOf, needlessRollouts, rolloutsOf, stalePods, unqueuedWrites } from './judge.ts';
+import { notifiedWorkloads, needlessRollouts, rolloutsOf, stalePods, unqueuedWrites } from './checks.ts';
 import { CLUSTERS, planOf, type Edit, type Plan, type Size } from './plan.ts';
 import { openRandom, type Random } from './random.ts';
 import type { Report } from './report.ts';
@@ -27,12 +27,12 @@ interface Drill extends Options {
 
 /** Milliseconds between two edits in one cluster. */
 const GAP = { least: 20, most: 400 };
-/** Edits wait for a longer queue, or a slow machine would serve them all in a few passes. */
+/** Edits pause while the queue is longer than this, or a slow machine would handle them all in a few passes. */
 const LONGEST_QUEUE = 20;
-/** A later edit heals what an earlier one left stale, so the pods are judged after each round of this many. */
+/** A later edit can hide a missed one, so the pods are checked after each round of this many edits. */
 const ROUND = 200;
 const LATE_REPEAT_EVERY = 10;
-const PATIENCE = { timeout: 5 * MINUTE, interval: 250 };
+const WAIT = { timeout: 5 * MINUTE, interval: 250 };
 
 const sum = (counts: readonly number[]) => counts.reduce((total, count) => total + count, 0);
 const sweep = (stack: Stack) => stack.queue.send({ version: NOTICE_VERSION, scope: 'fleet' });
@@ -54,13 +54,13 @@ async function editCluster(
     if (cluster === CLUSTERS[0] && isAt(0.3)) await sweep(stack);
     if (cluster === CLUSTERS[1] && isAt(0.6)) await faults.restartApiServer(cluster);
     if (at % LATE_REPEAT_EVERY === 0) await faults.repeatLate(cluster);
-    await until('room in the queue', hasRoom, { ...PATIENCE, signal });
+    await until('room in the queue', hasRoom, { ...WAIT, signal });
     sentAt.set(edit, await makeEdit(stack.plane(cluster).api, edit));
     await sleep(GAP.least + pace.below(GAP.most - GAP.least), undefined, { signal });
   }
 }
 
-/** Waits until every rollout has ended and the queue is empty, delayed notices included, or until patience runs out. */
+/** Waits until every rollout has ended and the queue is empty, delayed notices included, or until the timeout. */
 async function settle({ stack, plan, signal }: Drill): Promise<void> {
   async function isQuiet(): Promise<boolean> {
     if ((await stack.queue.pending()).length > 0) return false;
@@ -71,12 +71,12 @@ async function settle({ stack, plan, signal }: Drill): Promise<void> {
     for (const cluster of CLUSTERS) await stack.audit.flush(cluster);
     return stack.queue.sent().at(-1) === sent;
   }
-  // What has not settled is for the judges to name.
-  await until('the stack to settle', isQuiet, { ...PATIENCE, signal }).catch(() => signal.throwIfAborted());
+  // A timeout is not an error here: the checks report whatever has not settled.
+  await until('the stack to settle', isQuiet, { ...WAIT, signal }).catch(() => signal.throwIfAborted());
 }
 
-/** Edits under faults, then judges the pods twice: on the notices alone, and after a sweep. */
-async function playRound(drill: Drill, edits: readonly Edit[]) {
+/** Edits under faults, then checks the pods twice: before and after a sweep. */
+async function runRound(drill: Drill, edits: readonly Edit[]) {
   const { stack, plan, faults } = drill;
   const sentAt = new Map<Edit, number>();
   faults.turn(true);
@@ -88,7 +88,7 @@ async function playRound(drill: Drill, edits: readonly Edit[]) {
   await stack.queue.redrive();
   await settle(drill);
   const unswept = await readBack(stack, plan.workloads);
-  const heard = heardOf(unswept, sentAt, acceptedWrites(stack));
+  const notified = notifiedWorkloads(unswept, sentAt, acceptedWrites(stack));
 
   await sweep(stack);
   await settle(drill);
@@ -96,25 +96,25 @@ async function playRound(drill: Drill, edits: readonly Edit[]) {
   return {
     edits: sentAt.size,
     redriven,
-    heard: heard.length,
+    notified: notified.length,
     neededSweep: unswept.filter((one) => stalePods([one]).length > 0).length,
     stale: stalePods(await readBack(stack, plan.workloads)),
-    lost: stalePods(heard),
+    lost: stalePods(notified),
     left: left.map(({ state, body }) => `${state}: ${body}`),
   };
 }
 
-async function play(drill: Drill): Promise<Report> {
+async function runRounds(drill: Drill): Promise<Report> {
   const { stack, plan, faults, progress } = drill;
   progress(`Installing ${plan.workloads.length} workloads`);
   await install((cluster) => stack.plane(cluster).api, plan);
   await settle(drill);
 
-  const rounds: Awaited<ReturnType<typeof playRound>>[] = [];
+  const rounds: Awaited<ReturnType<typeof runRound>>[] = [];
   for (let made = 0; made < drill.edits; made += ROUND) {
     const edits = plan.nextEdits(Math.min(ROUND, drill.edits - made));
     progress(`Making edits ${made + 1} to ${made + edits.length}, with faults`);
-    rounds.push(await playRound(drill, edits));
+    rounds.push(await runRound(drill, edits));
   }
   const found = await readBack(stack, plan.workloads);
 
@@ -126,7 +126,7 @@ async function play(drill: Drill): Promise<Report> {
       rollouts: sum(found.map(rolloutsOf)),
       'messages queued': stack.queue.sent().length,
       'dead letters redriven': sum(rounds.map(({ redriven }) => redriven)),
-      'workloads judged before a sweep': sum(rounds.map(({ heard }) => heard)),
+      'workloads judged before a sweep': sum(rounds.map(({ notified }) => notified)),
       'workloads that needed a sweep': sum(rounds.map(({ neededSweep }) => neededSweep)),
     },
     findings: {
@@ -156,7 +156,7 @@ export async function runDrill(options: Options): Promise<Report> {
   cleanup.defer(stack.stop);
   const faults = await openFaults(stack, options.seed, cleanup);
   const signal = AbortSignal.any([options.signal, stack.broken]);
-  return await play({
+  return await runRounds({
     ...options,
     signal,
     stack,

@@ -43,7 +43,7 @@ function manifestOf({ kind, name, reads, eager }: Workload) {
     apiVersion: 'apps/v1',
     kind,
     metadata: { name, annotations },
-    // Every revision is evidence.
+    // The checks need every revision.
     spec: { revisionHistoryLimit: 1_000_000, selector: { matchLabels: labels }, template },
   };
 }

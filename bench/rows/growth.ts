@@ -1,13 +1,13 @@
 import pMap from 'p-map';
-import { openArena } from '../arena.ts';
-import { batchOfWrites, openAuditDoor } from '../audit.ts';
+import { openBenchCluster } from '../cluster.ts';
+import { batchOfWrites, openAuditClient } from '../audit.ts';
 import { peakMemoryOf } from '../contender.ts';
 import { numbered, readersOfOne } from '../objects.ts';
 import type { Plan } from '../plan.ts';
 import { count, megabytes, time, times, type Line } from '../report.ts';
 import type { Reroll } from '../reroll.ts';
 import { interleave, timed } from '../runs.ts';
-import { markRolledOut, populate } from '../site.ts';
+import { markRolledOut, populate } from '../namespace.ts';
 
 const FACTOR = 10;
 const MOST = 12;
@@ -20,13 +20,13 @@ interface Load {
 
 type Prepare = (reroll: Reroll, size: number, plan: Plan) => Promise<Load>;
 
-const workloads: Prepare = async (reroll, size, { patience }) => {
-  const site = await reroll.addSite('bench', readersOfOne(size));
+const workloads: Prepare = async (reroll, size, { timeout }) => {
+  const ns = await reroll.addNamespace('bench', readersOfOne(size));
   await reroll.start();
-  await reroll.rest(site);
+  await reroll.settle(ns);
   async function trial(): Promise<number> {
-    const ms = await site.timeAll(size, () => site.edit('shared'), patience);
-    await reroll.rest(site);
+    const ms = await ns.timeAll(size, () => ns.edit('shared'), timeout);
+    await reroll.settle(ns);
     return ms;
   }
   return { trial, peakMemory: reroll.peakMemory };
@@ -56,11 +56,11 @@ const namespaces: Prepare = async (reroll, size) => {
 const events: Prepare = ({ stack, served }, size) => {
   const body = batchOfWrites(size);
   async function trial(): Promise<number> {
-    using door = openAuditDoor(stack);
+    using auditClient = openAuditClient(stack);
     // This one opens the connection.
-    await door.post(batchOfWrites(0));
+    await auditClient.post(batchOfWrites(0));
     stack.delivery.pause();
-    const ms = await timed(() => door.post(body));
+    const ms = await timed(() => auditClient.post(body));
     stack.delivery.resume();
     await served(0);
     return ms;
@@ -70,8 +70,8 @@ const events: Prepare = ({ stack, served }, size) => {
 
 async function compare(plan: Plan, what: string, size: number, prepare: Prepare, runs: number): Promise<Line> {
   plan.progress(what);
-  await using first = await openArena({ ...plan, peers: [] });
-  await using second = await openArena({ ...plan, peers: [] });
+  await using first = await openBenchCluster({ ...plan, peers: [] });
+  await using second = await openBenchCluster({ ...plan, peers: [] });
   const small = await prepare(first.reroll, size, plan);
   const large = await prepare(second.reroll, size * FACTOR, plan);
   const [smallMs, largeMs] = await interleave([small.trial, large.trial], runs);

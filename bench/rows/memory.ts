@@ -1,11 +1,11 @@
 import { SOURCES } from '../../src/model/kinds.ts';
-import { openArena } from '../arena.ts';
+import { openBenchCluster } from '../cluster.ts';
 import type { Contender } from '../contender.ts';
 import { numbered, readersOfOne, secret } from '../objects.ts';
 import type { Plan } from '../plan.ts';
 import { count, megabytes, type Line } from '../report.ts';
 import { interleave } from '../runs.ts';
-import { createAll, type Site } from '../site.ts';
+import { createAll, type BenchNamespace } from '../namespace.ts';
 
 const READERS = 10;
 const MOST_GROWTH = 1.1;
@@ -14,11 +14,11 @@ const MOST_MEGABYTES = 256;
 const SMALL_SEMI_SPACE = 16;
 
 /** A fresh process starts, serves one edit, and sees its rollouts end. */
-async function serveOneEdit(contender: Contender, site: Site, patience: number) {
+async function serveOneEdit(contender: Contender, ns: BenchNamespace, timeout: number) {
   await contender.start();
-  await contender.rest(site);
-  await site.timeAll(site.deployments().length, () => site.edit('shared'), patience);
-  await contender.rest(site);
+  await contender.settle(ns);
+  await ns.timeAll(ns.deployments().length, () => ns.edit('shared'), timeout);
+  await contender.settle(ns);
   const peak = await contender.peakMemory();
   await contender.stop();
   return peak;
@@ -26,16 +26,16 @@ async function serveOneEdit(contender: Contender, site: Site, patience: number) 
 
 async function withSecrets(plan: Plan): Promise<Line[]> {
   const size = plan.scaled(20_000);
-  await using arena = await openArena(plan, { shared: true });
-  const { reroll } = arena;
+  await using cluster = await openBenchCluster(plan, { shared: true });
+  const { reroll } = cluster;
   await reroll.stop();
-  const site = await reroll.addSite('bench', readersOfOne(READERS));
-  const peakOf = (contender: Contender) => () => serveOneEdit(contender, site, plan.patience);
-  const peaks = () => interleave([peakOf(reroll), ...arena.peers.map(peakOf)], Math.ceil(plan.runs / 2));
+  const ns = await reroll.addNamespace('bench', readersOfOne(READERS));
+  const peakOf = (contender: Contender) => () => serveOneEdit(contender, ns, plan.timeout);
+  const peaks = () => interleave([peakOf(reroll), ...cluster.peers.map(peakOf)], Math.ceil(plan.runs / 2));
 
   const [without, ...theirsWithout] = await peaks();
   plan.progress(`creating ${count(size)} Secrets`);
-  await createAll(reroll.plane.api, SOURCES.secret, site.namespace, numbered('unrelated', size).map(secret));
+  await createAll(reroll.plane.api, SOURCES.secret, ns.namespace, numbered('unrelated', size).map(secret));
   const [among, ...theirsAmong] = await peaks();
   return [
     {
@@ -55,9 +55,9 @@ async function withSecrets(plan: Plan): Promise<Line[]> {
 async function withWorkloads(plan: Plan): Promise<Line[]> {
   const size = plan.scaled(1000);
   async function peakWith(env: Record<string, string>): Promise<number> {
-    await using arena = await openArena({ ...plan, peers: [] }, { env });
-    const site = await arena.reroll.addSite('bench', readersOfOne(size));
-    const peak = await serveOneEdit(arena.reroll, site, plan.patience);
+    await using cluster = await openBenchCluster({ ...plan, peers: [] }, { env });
+    const ns = await cluster.reroll.addNamespace('bench', readersOfOne(size));
+    const peak = await serveOneEdit(cluster.reroll, ns, plan.timeout);
     plan.progress(`${count(size)} Deployments: ${megabytes(peak)}`);
     return peak;
   }

@@ -1,43 +1,43 @@
-import { openArena } from '../arena.ts';
-import { eventList, openAuditDoor } from '../audit.ts';
+import { openBenchCluster } from '../cluster.ts';
+import { eventList, openAuditClient } from '../audit.ts';
 import { openFloor, readsOf, recordIn, restartOf } from '../floor.ts';
 import { readersOfOwn } from '../objects.ts';
 import type { Plan } from '../plan.ts';
 import { againstFloor, count, time, type Line } from '../report.ts';
 import { interleave, type Trial } from '../runs.ts';
 
-/** A trial is short, so it takes more of them to find the middle. */
+/** A trial is short and noisy, so a stable median takes more of them. */
 const TRIALS_PER_RUN = 5;
 const CONFIG = 'app-0';
 
 export async function measure(plan: Plan): Promise<Line[]> {
   const size = plan.scaled(100);
-  await using arena = await openArena(plan);
-  const { reroll } = arena;
+  await using cluster = await openBenchCluster(plan);
+  const { reroll } = cluster;
   const { audit } = reroll.stack;
-  const site = await reroll.addSite('bench', readersOfOwn(size));
-  const twin = await reroll.addSite('floor', readersOfOwn(size, false));
+  const ns = await reroll.addNamespace('bench', readersOfOwn(size));
+  const twin = await reroll.addNamespace('floor', readersOfOwn(size, false));
   await reroll.start();
-  await reroll.rest(site);
+  await reroll.settle(ns);
   using floor = await openFloor(reroll.plane);
-  using door = openAuditDoor(reroll.stack);
+  using auditClient = openAuditClient(reroll.stack);
 
-  // The twins get records too, so that the two lists are of one size.
-  let record = recordIn(site);
+  // The floor's Deployments get records too, so that both list responses have the same size.
+  let record = recordIn(ns);
   for (const seen of twin.deployments()) await floor.send(restartOf(seen, CONFIG, record));
 
   async function fromPost(): Promise<number> {
     audit.drop();
-    await site.edit(CONFIG);
+    await ns.edit(CONFIG);
     await audit.flush();
     audit.resume();
     const items = audit
-      .dropped({ namespace: site.namespace })
+      .dropped({ namespace: ns.namespace })
       .filter(({ objectRef }) => objectRef?.resource === 'configmaps');
     const body = eventList(items.slice(-1));
-    const ms = await site.timeAll(1, () => door.post(body), plan.patience);
-    record = recordIn(site);
-    await reroll.endRollouts(site);
+    const ms = await ns.timeAll(1, () => auditClient.post(body), plan.timeout);
+    record = recordIn(ns);
+    await reroll.endRollouts(ns);
     return ms;
   }
 
@@ -50,24 +50,24 @@ export async function measure(plan: Plan): Promise<Line[]> {
     const send = async () => {
       for (const step of steps) await Promise.all(step.map(floor.send));
     };
-    const ms = await twin.timeAll(1, send, plan.patience);
+    const ms = await twin.timeAll(1, send, plan.timeout);
     await reroll.served(0);
     return ms;
   }
 
   async function fromWrite(): Promise<number> {
-    const ms = await site.timeAll(1, () => site.edit(CONFIG), plan.patience);
-    await reroll.endRollouts(site);
+    const ms = await ns.timeAll(1, () => ns.edit(CONFIG), plan.timeout);
+    await reroll.endRollouts(ns);
     return ms;
   }
 
   const peers: Trial[] = [];
-  for (const peer of arena.peers) {
-    const theirs = await peer.addSite('bench', readersOfOwn(size));
+  for (const peer of cluster.peers) {
+    const theirs = await peer.addNamespace('bench', readersOfOwn(size));
     await peer.start();
     peers.push(async () => {
-      const ms = await theirs.timeAll(1, () => theirs.edit(CONFIG), plan.patience);
-      await peer.rest(theirs);
+      const ms = await theirs.timeAll(1, () => theirs.edit(CONFIG), plan.timeout);
+      await peer.settle(theirs);
       return ms;
     });
   }

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { until } from '../../src/local/until.ts';
 import { HOUR, SECOND } from '../../src/model/duration.ts';
-import { openArena, type Arena } from '../arena.ts';
+import { openBenchCluster, type BenchCluster } from '../cluster.ts';
 import type { Contender } from '../contender.ts';
 import { readersOfOwn } from '../objects.ts';
 import type { Plan } from '../plan.ts';
@@ -32,37 +32,37 @@ async function readLog(path: string): Promise<Request[]> {
   return lines.map((line) => requestSchema.parse(JSON.parse(line))).filter(isContenders);
 }
 
-/** By the API server's own log. */
-async function countFor(contender: Contender, arena: Arena, plan: Plan) {
-  const site = await contender.addSite('bench', readersOfOwn(plan.scaled(100)));
+/** Counts from the API server's audit log. */
+async function countFor(contender: Contender, cluster: BenchCluster, plan: Plan) {
+  const ns = await contender.addNamespace('bench', readersOfOwn(plan.scaled(100)));
   await contender.start();
-  const log = arena.requestLog(contender);
+  const log = cluster.requestLog(contender);
   /** A peer cannot say that it has finished. */
   async function onceStill(): Promise<Request[]> {
-    for (let seen = -1; ; await sleep(STILL, undefined, arena)) {
+    for (let seen = -1; ; await sleep(STILL, undefined, cluster)) {
       const all = await readLog(log);
       if (all.length === seen) return all;
       seen = all.length;
     }
   }
-  await contender.rest(site);
+  await contender.settle(ns);
   const before = (await onceStill()).length;
 
-  await site.timeAll(1, () => site.edit('app-0'), plan.patience);
+  await ns.timeAll(1, () => ns.edit('app-0'), plan.timeout);
   const hasEvent = async () => (await readLog(log)).slice(before).some(isWriteTo('events'));
-  await until(`the Event of ${contender.name}`, hasEvent, arena);
-  await site.catchUp();
-  if (contender === arena.reroll) await arena.reroll.served(HOUR);
+  await until(`the Event of ${contender.name}`, hasEvent, cluster);
+  await ns.catchUp();
+  if (contender === cluster.reroll) await cluster.reroll.served(HOUR);
   const whole = (await onceStill()).slice(before);
   const places = ['deployments', 'events'].map((resource) => whole.findIndex(isWriteTo(resource)));
   return { restart: Math.max(...places) + 1, whole: whole.length };
 }
 
 export async function measure(plan: Plan): Promise<Line[]> {
-  await using arena = await openArena(plan, { logRequests: true });
-  const ours = await countFor(arena.reroll, arena, plan);
+  await using cluster = await openBenchCluster(plan, { logRequests: true });
+  const ours = await countFor(cluster.reroll, cluster, plan);
   const theirs: (typeof ours)[] = [];
-  for (const peer of arena.peers) theirs.push(await countFor(peer, arena, plan));
+  for (const peer of cluster.peers) theirs.push(await countFor(peer, cluster, plan));
   return [
     {
       measure: 'Requests for a change with one reader, up to the patch and its Event',

@@ -4,12 +4,12 @@ import { countRollouts, isRolledOut } from '../../src/local/rollouts.ts';
 import { allFinished, until } from '../../src/local/until.ts';
 import { SECOND } from '../../src/model/duration.ts';
 import { KINDS, SOURCES } from '../../src/model/kinds.ts';
-import { openArena } from '../arena.ts';
+import { openBenchCluster } from '../cluster.ts';
 import type { Contender } from '../contender.ts';
 import { FIRST_VALUE, KEY } from '../objects.ts';
 import type { Plan } from '../plan.ts';
 import type { Line } from '../report.ts';
-import { mergePatch, populate } from '../site.ts';
+import { mergePatch, populate } from '../namespace.ts';
 
 const WEB = { kind: 'Deployment', namespace: 'story', name: 'web' } as const;
 const CONFIG = 'settings';
@@ -39,37 +39,37 @@ interface Step {
   ideal: number;
   /** What the pods must have been started with, at its end. */
   value: string;
-  play: (stage: ReturnType<typeof stageOf>) => Promise<unknown>;
+  run: (stage: ReturnType<typeof stageOf>) => Promise<unknown>;
 }
 
 const STEPS: Step[] = [
-  { name: 'installing it beside a running Deployment', ideal: 0, value: FIRST_VALUE, play: ({ start }) => start() },
+  { name: 'installing it beside a running Deployment', ideal: 0, value: FIRST_VALUE, run: ({ start }) => start() },
   {
     name: 'a release of config and image',
     ideal: 1,
     value: 'bonjour',
-    play: ({ release }) => release('bonjour', 'example.com/app:2'),
+    run: ({ release }) => release('bonjour', 'example.com/app:2'),
   },
   {
     name: 'the rollback of both',
     ideal: 1,
     value: FIRST_VALUE,
-    play: ({ release }) => release(FIRST_VALUE, 'example.com/app:1'),
+    run: ({ release }) => release(FIRST_VALUE, 'example.com/app:1'),
   },
   {
     name: 'three quick edits',
     ideal: 1,
     value: 'hej',
-    async play({ edit }) {
+    async run({ edit }) {
       for (const value of ['hola', 'ciao', 'hej']) await edit({ [KEY]: value }).then(() => sleep(EDIT_GAP));
     },
   },
-  { name: 'an edit of a key that is not read', ideal: 0, value: 'hej', play: ({ edit }) => edit({ unread: 'two' }) },
+  { name: 'an edit of a key that is not read', ideal: 0, value: 'hej', run: ({ edit }) => edit({ unread: 'two' }) },
   {
     name: 'an edit while it is down',
     ideal: 1,
     value: 'ahoj',
-    async play({ edit, start, stop }) {
+    async run({ edit, start, stop }) {
       await stop();
       await edit({ [KEY]: 'ahoj' });
       await start();
@@ -78,7 +78,7 @@ const STEPS: Step[] = [
 ];
 
 /** Rollouts by Kubernetes' revisions, and staleness by what the simulated nodes saw. */
-async function play(contender: Contender, signal: AbortSignal) {
+async function runSteps(contender: Contender, signal: AbortSignal) {
   const { api, nodes } = contender.plane;
   const rolledOut = () => until('the rollout', () => isRolledOut(api, WEB), { signal });
   async function rolloutsOnceStill(): Promise<number> {
@@ -95,7 +95,7 @@ async function play(contender: Contender, signal: AbortSignal) {
   const outcomes = [];
   let total = 0;
   for (const step of STEPS) {
-    await step.play(stageOf(contender));
+    await step.run(stageOf(contender));
     const rollouts = (await rolloutsOnceStill()) - total;
     total += rollouts;
     const pods = nodes?.history(WEB.namespace).filter(({ goneAt }) => goneAt === undefined) ?? [];
@@ -108,8 +108,8 @@ async function play(contender: Contender, signal: AbortSignal) {
 }
 
 export async function measure(plan: Plan): Promise<Line[]> {
-  await using arena = await openArena(plan, { settings: {}, workloads: true });
-  const [ours = [], ...theirs] = await allFinished(arena.all.map((contender) => play(contender, arena.signal)));
+  await using cluster = await openBenchCluster(plan, { settings: {}, workloads: true });
+  const [ours = [], ...theirs] = await allFinished(cluster.all.map((contender) => runSteps(contender, cluster.signal)));
   return STEPS.map(({ name, ideal }, at) => ({
     measure: `Rollouts for ${name}`,
     reroll: ours[at]?.text ?? '',

@@ -1,4 +1,4 @@
-# What Serverless would fix when it packages, tied to parameters instead.
+# Properties that Serverless would hard-code when it packages, tied to template parameters instead.
 extensions:
   IngestLambdaFunction:
     Properties:
@@ -11,7 +11,7 @@ extensions:
   ReconcileLambdaFunction:
     Properties:
       FunctionName: !Sub reroll-${Stage}-reconcile
-      # A wait is a new notice, which Lambda would take for a loop and cut off after about 16.
+      # A requeue is a new message, which Lambda's loop detection would cut off after about 16 in a row.
       RecursiveLoop: !If [HasLoopDetection, Allow, !Ref AWS::NoValue]
       VpcConfig: !If
         - InVpc

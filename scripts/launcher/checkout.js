@@ -20,9 +20,9 @@ function packagesOf(file) {
 /** npm writes its own list of what it installed last of all, so an interrupted install has none. */
 function isInstalled() {
   if (!existsSync(join(ROOT, 'node_modules/.package-lock.json'))) return false;
-  const present = packagesOf('node_modules/.package-lock.json');
+  const installed = packagesOf('node_modules/.package-lock.json');
   return Object.entries(packagesOf('package-lock.json')).every(
-    ([path, { version, optional }]) => path === '' || optional || present[path]?.version === version,
+    ([path, { version, optional }]) => path === '' || optional || installed[path]?.version === version,
   );
 }
 

@@ -55,7 +55,7 @@ async function install(set) {
   await withLock(`${prefix}.lock`, async () => {
     if (existsSync(join(prefix, DONE))) return;
     console.error(`reroll: fetching ${set.packages.join(', ')} from conda-forge into ${prefix} (once)`);
-    // A conda install cannot be moved, so it is made in place, and only the marker says that it is whole.
+    // A conda install cannot be moved, so it is made in place, and a marker file says that it is complete.
     rmSync(prefix, { recursive: true, force: true });
     const args = ['create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge'];
     const code = await runInstaller(installer, [...args, ...set.packages]);

@@ -31,12 +31,12 @@ export function runProgram(program, args, options) {
  */
 export function runInstaller(program, args, cwd) {
   const started = Date.now();
-  const tell = () => console.error(`reroll: still fetching (${Math.round((Date.now() - started) / 1000)}s)`);
-  const progress = setInterval(tell, 5000);
+  const report = () => console.error(`reroll: still fetching (${Math.round((Date.now() - started) / 1000)}s)`);
+  const progress = setInterval(report, 5000);
   return runProgram(program, args, { cwd, stdio: ['ignore', 2, 2] }).finally(() => clearInterval(progress));
 }
 
-/** A launcher that is killed outright passes on no signal, so what it started has to notice by itself. */
+/** A launcher that gets SIGKILL cannot forward it, so its child has to detect that the parent has gone. */
 export function stopWithParent() {
   const parent = process.ppid;
   const timer = setInterval(() => {

@@ -45,10 +45,10 @@ export function isRecent(tool, version) {
 /** @param {Tool} tool */
 async function find(tool) {
   const { set, ask } = TOOLS[tool];
-  const present = findPrograms(tool, process.env.KUBEBUILDER_ASSETS).find((path) =>
+  const installed = findPrograms(tool, process.env.KUBEBUILDER_ASSETS).find((path) =>
     isRecent(tool, spawnSync(path, ask, { encoding: 'utf8', timeout: 30_000 }).stdout),
   );
-  return present ?? join(await fetchSet(set), tool);
+  return installed ?? join(await fetchSet(set), tool);
 }
 
 /** @type {Map<Tool, Promise<string>>} */

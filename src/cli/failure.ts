@@ -10,7 +10,7 @@ const NO_ANSWER = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'ETIMEDOUT'];
 
 const isNoAnswer = (error: Error) => error.name === 'TimeoutError' || NO_ANSWER.includes(codeOf(error) ?? '');
 
-/** The next step, for the failures that any command can meet. */
+/** Advice for the failures that any command can run into. */
 function adviceFor(error: unknown): string | undefined {
   if (!(error instanceof Error)) return undefined;
   if (error instanceof UnreachableError) {
@@ -20,17 +20,17 @@ function adviceFor(error: unknown): string | undefined {
   }
   if (error instanceof ApiError) {
     if (error.status === 401) return "The kubeconfig's credentials have expired or are wrong: log in again";
-    return error.status === 403 ? 'Ask for that right, or choose another --context' : undefined;
+    return error.status === 403 ? 'Ask for that permission, or choose another --context' : undefined;
   }
   if (AWS_LOGIN.test(error.name)) return 'Log in to AWS, or set AWS_PROFILE';
-  if (error.name.startsWith('AccessDenied')) return 'Ask for that right, or set another AWS_PROFILE';
+  if (error.name.startsWith('AccessDenied')) return 'Ask for that permission, or set another AWS_PROFILE';
   if (error instanceof RegionError) return 'Set AWS_REGION';
   const deeper = adviceFor(error.cause);
   if (deeper !== undefined || !isNoAnswer(error)) return deeper;
   return 'Check the network, or with --local that "reroll local" is still running';
 }
 
-/** Says what went wrong, and gives the exit code: 2 for a wrong command line, and 1 for anything else. */
+/** Prints the error, and returns the exit code: 2 for a usage error, and 1 for anything else. */
 export function reportFailure(error: unknown): number {
   const message = error instanceof Error ? error.message || error.name : String(error);
   const [first = '', ...rest] = message.split('\n');

@@ -22,7 +22,7 @@ const matching = (pattern: RegExp, expected: string) => (text: string) => {
 };
 
 const label = matching(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, 'at most 63 lower-case letters, digits and "-"');
-// An empty value is what an unset shell variable gives, and it must not come to mean the default cluster.
+// Rejects an empty value, as from an unset shell variable, so that it cannot select the default cluster.
 const filled = matching(/\S/, 'a value');
 
 export const wholeNumber = (least: number, most: number) => (text: string) => {

@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
 
-/** Runs `work` with a signal that aborts on Ctrl-C and its like. Gives a shell's exit code for that, if it came. */
+/** Runs `work` with a signal that aborts on SIGINT, SIGTERM or SIGHUP. Returns the shell's exit code if one came. */
 export async function untilInterrupted(work: (signal: AbortSignal) => Promise<void>): Promise<number | undefined> {
   const interrupt = new AbortController();
   let code: number | undefined;

@@ -18,7 +18,7 @@ type Path = readonly PropertyKey[];
 /** Empties `//` comment lines, and the fences of a pasted code block. Neither can be part of a setting. */
 const withoutWrapping = (text: string) => text.replace(/^[ \t]*(\/\/|```).*$/gm, '');
 
-/** Where the last step of `path` that the document has begins. */
+/** The offset in the document of the deepest part of `path` that exists. */
 function offsetOf(document: Document, path: Path): number {
   let node: unknown = document.contents;
   let offset = document.contents?.range?.[0] ?? 0;

@@ -9,14 +9,14 @@ import type { StackFlags } from './flags.ts';
 import { forShell } from './output/shell.ts';
 import { UsageError } from './usage-error.ts';
 
-/** What an AWS client needs to reach the local stack, and nothing else. On AWS it is empty: the SDK finds its own. */
+/** AWS client options that point at the local stack. Empty on AWS, where the SDK uses its default configuration. */
 type ClientConfig = Partial<ReturnType<typeof loopback>>;
 
 /** One deployment of Reroll, on AWS or on this machine. */
 export interface Stack {
   /** `local` for the local stack. */
   stage: string;
-  /** The flag that names it, for advice that can be pasted. */
+  /** The `--stage` or `--local` flag that selects this stack, for suggested commands. */
   flag: string;
   store: Store;
   registry: Registry;
@@ -30,7 +30,7 @@ export interface Stack {
 }
 
 const parameterSchema = z.object({
-  version: z.literal(1, 'expected version 1: this stack is newer than the command, so upgrade the command'),
+  version: z.literal(1, 'expected version 1: this stack is newer than the CLI, so upgrade the CLI'),
   auditUrl: z.url(),
   queueUrl: z.url(),
   deadLetterUrl: z.url(),

@@ -99,7 +99,8 @@ export function openCluster(connection: Connection): ClusterApi {
         const reason = UNTRUSTED.get(codeOf(cause) ?? '') ?? messageOf(cause);
         throw new UnreachableError(`cannot reach ${connection.server}: ${reason}`, { cause });
       });
-    // The header has whole seconds, so keep our own milliseconds and move them only as far as it proves them wrong.
+    // `Date` has whole seconds. Keep our clock's milliseconds, and adjust the offset only as far as the header
+    // requires.
     const date = Date.parse(reply.headers.date ?? '');
     if (!Number.isNaN(date)) offset = Math.min(Math.max(offset, date - Date.now()), date + 999 - sentAt);
     return reply;

@@ -26,7 +26,7 @@ export type Heartbeat = z.output<typeof heartbeatSchema>;
 /** The last heartbeat that came back through the feed. */
 export type Feed = z.output<typeof feedSchema>;
 
-/** A garbled one counts as none, and the next sweep mends it. */
+/** An invalid ConfigMap counts as missing, and the next sweep overwrites it. */
 async function read<T>(api: ClusterApi, name: string, schema: z.ZodType<T>, signal?: AbortSignal) {
   const path = pathOf(SOURCES.configmap, SYSTEM_NAMESPACE, name);
   return schema.safeParse(await unlessMissing(api.request({ path, signal }))).data;
@@ -41,7 +41,7 @@ async function write(api: ClusterApi, name: string, fields: Record<string, strin
       return api.request({ ...request, method: 'POST', path: pathOf(SOURCES.configmap, SYSTEM_NAMESPACE) });
     });
   } catch (error) {
-    // Another function has just created it, with the same news.
+    // Another invocation has just created it, with equivalent data.
     if (!hasStatus(error, 409)) throw error;
   }
 }

@@ -21,7 +21,7 @@ const pageSchema = z.object({
   items: z.array(z.unknown()).nullable(),
 });
 
-/** Lists in pages and keeps only what `pick` returns, so that memory follows what is kept. */
+/** Lists in pages and keeps only what `pick` returns, so that memory use depends on that and not on the whole list. */
 export async function list<T>(
   api: ClusterApi,
   { path, labelSelector, fieldSelector, metadataOnly, signal }: ListRequest,

@@ -21,7 +21,7 @@ async function getEach(api: ClusterApi, names: readonly string[], signal: AbortS
   return found.filter((namespace) => namespace !== undefined);
 }
 
-/** A namespace and `reroll-system`. That takes one request, unless the settings leave us no right to list. */
+/** Reads a namespace and `reroll-system`, in one request unless the settings leave us no permission to list. */
 export async function readNamespace(api: ClusterApi, name: string, settings: Settings, signal?: AbortSignal) {
   const names = [name, SYSTEM_NAMESPACE];
   const labelSelector = `kubernetes.io/metadata.name in (${names.join(',')})`;

@@ -8,8 +8,8 @@ import { pathOf } from './paths.ts';
 
 export async function readSource(
   api: ClusterApi,
-  home: string,
-  { kind, name, namespace = home }: SourceName,
+  defaultNamespace: string,
+  { kind, name, namespace = defaultNamespace }: SourceName,
   signal?: AbortSignal,
 ): Promise<Source | 'missing' | 'forbidden'> {
   const item = await orForbidden(unlessMissing(api.request({ path: pathOf(SOURCES[kind], namespace, name), signal })));

@@ -33,14 +33,15 @@ async function openAgent({ proxyUrl, tls }: Connection, host: string) {
     agent: new HttpsProxyAgent(proxyUrl, POOL),
     // A proxy agent's own TLS options are for the proxy, so the API server's go with each request.
     ...tls,
-    // Else it guesses one from the call stack, files a freed connection under http, and never reuses it.
+    // Otherwise the proxy agent guesses the protocol from the call stack, pools the socket as http, and never reuses
+    // it.
     protocol: 'https:',
-    // It keeps an IP address from Node, which would then expect a certificate for localhost.
+    // The proxy agent does not pass an IP address on to Node, which would then expect a certificate for localhost.
     checkServerIdentity: (_: string, cert: PeerCertificate) => checkServerIdentity(tls.servername ?? host, cert),
   };
 }
 
-/** One pool of kept connections to one API server. */
+/** One pool of keep-alive connections to one API server. */
 export function openTransport(connection: Connection): Transport {
   const server = new URL(connection.server);
   const prefix = server.pathname.replace(/\/$/, '');
@@ -71,7 +72,7 @@ export function openTransport(connection: Connection): Transport {
       });
     });
     outgoing.on('error', (error: NodeJS.ErrnoException) => {
-      // A frozen function does not see its kept connections close. Our writes are conditional, so safe to repeat.
+      // A frozen Lambda does not notice idle connections closing. Our writes are conditional, so a retry is safe.
       if (outgoing.reusedSocket && (error.code === 'ECONNRESET' || error.code === 'EPIPE')) resolve(send(exchange));
       else reject(error);
     });

@@ -1,12 +1,12 @@
-// Reroll may not read admission policies, so it tries them with dry runs, which store nothing.
+// Reroll has no permission to read admission policies, so it tests them with dry-run writes.
 import { MERGE_PATCH, type ApiRequest, type ClusterApi } from '../cluster/api.ts';
 import { hasStatus, type ApiError } from '../cluster/errors.ts';
 import { pathOf } from '../cluster/paths.ts';
 import { SOURCES } from '../model/kinds.ts';
 import { RECORD, SYSTEM_NAMESPACE } from '../model/names.ts';
-import type { Sample } from './census.ts';
+import type { Sample } from './counts.ts';
 import { connectAgain, failed, passed, warning, type Finding } from './finding.ts';
-import { isAllowed } from './rights.ts';
+import { isAllowed } from './permissions.ts';
 
 /** Why the API server would refuse this write, if it would. */
 const refusalOf = (api: ClusterApi, request: ApiRequest): Promise<ApiError | undefined> =>
@@ -44,7 +44,7 @@ export async function checkAdmission(
   const findings = tried.flatMap(([policy, refusal]) => {
     if (refusal === undefined) return failed(`${policy} is not in force`, connectAgain(id, 'Install the policies'));
     if (isDeniedBy(policy, refusal)) return [];
-    const fix = 'Mend the other failures, and check again';
+    const fix = 'Fix the other failures, and check again';
     return warning(`${policy} could not be tried, as something else refuses first: ${refusal.message}`, { fix });
   });
   // If the workload exists and RBAC allows the patch, admission refused it. Missing RBAC has a check of its own.

@@ -9,22 +9,22 @@ import { messageOf } from '../model/parsed.ts';
 import type { Check } from '../model/probe.ts';
 import type { Context } from '../reconcile/context.ts';
 import { checkAdmission } from './admission.ts';
-import { takeCensus } from './census.ts';
+import { countWorkloads } from './counts.ts';
 import { connectAgain, failed, passed, type Advice, type Finding } from './finding.ts';
-import { feedFinding, holdFindings, sweepFinding, workloadFindings, type Held } from './health.ts';
-import { readPulse } from './pulse.ts';
+import { feedFinding, holdFindings, sweepFinding, workloadFindings, type Held } from './health-findings.ts';
+import { readHealth } from './health.ts';
 import { adviceOnReach, checkReach } from './reach.ts';
-import { checkRights } from './rights.ts';
+import { checkPermissions } from './permissions.ts';
 
 type Work = () => Promise<Finding | Finding[]>;
 
-/** A check that throws has failed, and the others go on. */
+/** Runs one check. If it throws, it is reported as failed, and the others continue. */
 async function attempt(name: string, work: Work, advise: (error: unknown) => Advice): Promise<Check[]> {
   const found = await work().catch((error: unknown) => failed(messageOf(error), advise(error)));
   return [found].flat().map((finding) => ({ name, ...finding }));
 }
 
-/** Not from the cache, since a check often follows a change. */
+/** Bypasses the registry cache, since a check often follows a change. */
 async function readEntry(id: string, { fleet: { store }, signal }: Context) {
   const texts = Promise.all([store.get(`clusters/${id}`), store.get('defaults')]);
   const [entry, defaults] = await unlessAborted(texts, signal, 'read the registry');
@@ -46,36 +46,36 @@ function checkNotify({ settings }: Cluster, { fleet }: Context): Promise<Check[]
   );
 }
 
-function checkInside(api: ClusterApi, cluster: Cluster, held: Held, signal: AbortSignal): Promise<Check[]>[] {
+function checkCluster(api: ClusterApi, cluster: Cluster, held: Held, signal: AbortSignal): Promise<Check[]>[] {
   const { id, settings } = cluster;
   const advise = (error: unknown) =>
     hasStatus(error, 403) || error instanceof NotInstalledError
       ? connectAgain(id, 'Restore what Reroll installs')
       : { fix: 'Check again. If it stays so, look at the health of the API server' };
-  const census = takeCensus(api, settings, signal);
-  const pulse = readPulse(api, settings, signal);
-  const sample = census.then(
-    (taken) => taken.sample,
+  const counts = countWorkloads(api, settings, signal);
+  const health = readHealth(api, settings, signal);
+  const sample = counts.then(
+    (counted) => counted.sample,
     () => undefined,
   );
   const key = async () => passed((await readKey(api, signal)) ? 'readable' : 'the first pass will make it');
-  const holds = () => pulse.then((seen) => holdFindings(cluster, held, seen)).catch(() => []);
+  const holds = () => health.then((seen) => holdFindings(cluster, held, seen)).catch(() => []);
   return [
-    attempt('rights', () => checkRights(api, cluster, signal), advise),
+    attempt('rights', () => checkPermissions(api, cluster, signal), advise),
     attempt('admission', async () => checkAdmission(api, id, await sample, signal), advise),
     attempt('key', key, (error) =>
       error instanceof EmptyKeyError
         ? { fix: `kubectl delete secret ${KEY_SECRET} -n ${SYSTEM_NAMESPACE}` }
         : advise(error),
     ),
-    attempt('workloads', async () => workloadFindings(id, (await census).census), advise),
-    attempt('sweeps', async () => sweepFinding(cluster, await pulse), advise),
-    attempt('feed', async () => feedFinding(cluster, await pulse), advise),
+    attempt('workloads', async () => workloadFindings(id, (await counts).counts), advise),
+    attempt('sweeps', async () => sweepFinding(cluster, await health), advise),
+    attempt('feed', async () => feedFinding(cluster, await health), advise),
     attempt('hold', holds, advise),
   ];
 }
 
-/** Goes on past a failure, unless it leaves no way into the cluster. */
+/** Continues after a failed check, unless the cluster cannot be reached at all. */
 export async function runChecks(id: string, context: Context): Promise<Check[]> {
   const { fleet, signal } = context;
   const registry = (finding: Finding): Check => ({ name: 'registry', ...finding });
@@ -85,7 +85,7 @@ export async function runChecks(id: string, context: Context): Promise<Check[]> 
   }
   const { entry, held } = read;
   if (!entry) return [registry(failed(`it has no cluster ${id}`, connectAgain(id, 'Add it')))];
-  if (!entry.ok) return [registry(failed(entry.error, { fix: 'Mend that parameter. Until then nothing restarts' }))];
+  if (!entry.ok) return [registry(failed(entry.error, { fix: 'Fix that parameter. Until then nothing restarts' }))];
 
   const cluster = entry.value;
   const api = unlessAborted(fleet.api(cluster), signal, 'get the credentials');
@@ -94,8 +94,8 @@ export async function runChecks(id: string, context: Context): Promise<Check[]> 
     async () => checkReach(await api, signal),
     (error) => adviceOnReach(cluster, error),
   );
-  const isIn = reach.every(({ result }) => result === 'ok');
-  const inside = isIn ? checkInside(await api, cluster, held, signal) : [];
+  const isReachable = reach.every(({ result }) => result === 'ok');
+  const inside = isReachable ? checkCluster(await api, cluster, held, signal) : [];
   const rest = await Promise.all([...inside, ...checkNotify(cluster, context)]);
   return [registry(passed('its entry is valid')), ...reach, ...rest.flat()];
 }

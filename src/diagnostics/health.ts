@@ -1,64 +1,52 @@
-// What a pulse and a census mean, each with its fix.
-import type { Cluster } from '../fleet/registry.ts';
-import { formatDuration, SECOND } from '../model/duration.ts';
-import { HOLD, SYSTEM_NAMESPACE } from '../model/names.ts';
-import type { Census, Pulse } from '../model/probe.ts';
-import { counted } from '../model/words.ts';
-import { failed, passed, warning, type Finding } from './finding.ts';
+import type { ClusterApi } from '../cluster/api.ts';
+import { NotInstalledError } from '../cluster/errors.ts';
+import { readFeed, readHeartbeat, type Feed, type Heartbeat } from '../cluster/heartbeat.ts';
+import { getNamespace } from '../cluster/namespaces.ts';
+import { namespaceHold } from '../decision/pacing/hold.ts';
+import { formatExactTime, MINUTE, SECOND } from '../model/duration.ts';
+import { SYSTEM_NAMESPACE } from '../model/names.ts';
+import type { Health } from '../model/probe.ts';
+import type { Settings } from '../model/settings.ts';
+import { isFeedSilent, SLOWEST_FEED } from '../reconcile/schedule.ts';
 
-export function sweepFinding({ id, settings }: Cluster, { at, sweep }: Pulse): Finding {
-  const command = `sweep ${id}`;
-  if (!sweep) return warning('none yet', { fix: 'Wait for the schedule, or start one', command });
-  const age = Math.max(SECOND, Date.parse(at) - Date.parse(sweep.at));
-  const message = `the last was ${formatDuration(age)} ago, and one is due every ${formatDuration(settings.sweepEvery)}`;
-  if (!sweep.overdue) return passed(message);
-  return failed(message, { fix: 'If a sweep by hand works, the schedule is off or the queue is behind', command });
+/** By default an API server batches audit events for up to 30 s. */
+const FEED_GRACE = 45 * SECOND;
+
+export function feedState(
+  beat: Heartbeat | undefined,
+  feed: Feed | undefined,
+  settings: Settings,
+  now: number,
+): Health['feed'] {
+  if (settings.feed === 'none') return { state: 'none' };
+  const lag = feed && Math.max(0, feed.receivedAt - feed.sentAt);
+  // We know the API server's clock only to the second.
+  const isBack = !beat || (feed !== undefined && feed.sentAt >= beat.sweptAt - SECOND);
+  const awaited = isBack ? 0 : now - beat.sweptAt;
+  if (isFeedSilent(beat, feed, settings) || awaited > SLOWEST_FEED) return { state: 'silent' };
+  if (awaited > FEED_GRACE + (lag ?? 0)) return { state: 'late' };
+  return lag === undefined ? { state: 'unmeasured' } : { state: 'ok', lagSeconds: lag / SECOND };
 }
 
-export function feedFinding({ id, address, tokenHashes }: Cluster, { feed }: Pulse): Finding {
-  if (feed.state === 'none') return passed('none, as the settings say: sweeps find the changes');
-  if (tokenHashes.length === 0) {
-    return failed('it has no audit token', { fix: 'Set "feed: none", or issue a token', command: `connect ${id}` });
-  }
-  const fix = address.eks
-    ? "Check that audit logging is on, and read the forwarder's log. See silent-feed in docs/runbook.md"
-    : "Check the API server's audit flags, token file and log. See silent-feed in docs/runbook.md";
-  switch (feed.state) {
-    case 'ok':
-      return passed(`the last heartbeat came back in ${formatDuration((feed.lagSeconds ?? 0) * SECOND)}`);
-    case 'unmeasured':
-      return warning('no heartbeat has come back yet', { fix: 'Send one, and check again', command: `sweep ${id}` });
-    case 'late':
-      return warning('the last heartbeat is late', { fix });
-    case 'silent':
-      return failed('heartbeats do not come back, so changes wait for sweeps', { fix });
-  }
-}
+/** One sweep may be missed. The schedule ticks each minute. */
+export const isOverdue = (sweptAt: number, { sweepEvery }: Settings, now: number): boolean =>
+  now - sweptAt > 2 * sweepEvery + 2 * MINUTE;
 
-export function workloadFindings(id: string, census: Census): Finding[] {
-  const counts = `${census.managed} managed, ${census.waiting} waiting`;
-  const fix = 'Grant the missing rights, install the kind, or take it out of the settings';
-  return [
-    census.failed === 0
-      ? passed(counts)
-      : warning(`${counts}, ${counted(census.failed, 'failed rollout')}`, {
-          fix: 'See which',
-          command: `status ${id}`,
-        }),
-    ...census.problems.map((problem) => failed(problem, { fix })),
-  ];
-}
-
-export type Held = Record<'fleet' | 'cluster', boolean>;
-
-/** Nothing, unless something keeps all of the cluster from restarting. */
-export function holdFindings({ id, settings }: Cluster, held: Held, { heldInside }: Pulse): Finding[] {
-  const release = (what: string) => ({ fix: 'When it is time, release it', command: `release ${what}` });
-  const inside = { fix: `When it is time, remove ${HOLD} from that Namespace` };
-  return [
-    ...(held.fleet ? [warning('the fleet is held', release('--all'))] : []),
-    ...(held.cluster ? [warning('the cluster is held', release(id))] : []),
-    ...(heldInside ? [warning(`${HOLD} on ${SYSTEM_NAMESPACE} holds the cluster`, inside)] : []),
-    ...(settings.dryRun ? [warning('dryRun is on', { fix: 'When it is time, take it out of the settings' })] : []),
-  ];
+/** Reads the state of the sweeps, the audit feed and the cluster-wide hold from `reroll-system`. */
+export async function readHealth(api: ClusterApi, settings: Settings, signal: AbortSignal): Promise<Health> {
+  const system = await getNamespace(api, SYSTEM_NAMESPACE, signal);
+  if (system === undefined) throw new NotInstalledError(`the cluster has no namespace ${SYSTEM_NAMESPACE}`);
+  const [beat, feed] = await Promise.all([readHeartbeat(api, signal), readFeed(api, signal)]);
+  const now = api.now();
+  const hold = namespaceHold({ namespace: system, system: undefined }, { ...settings, hold: false });
+  return {
+    at: formatExactTime(now),
+    sweep: beat && {
+      at: formatExactTime(beat.sweptAt),
+      overdue: isOverdue(beat.sweptAt, settings, now),
+      managed: beat.managed,
+    },
+    feed: feedState(beat, feed, settings, now),
+    heldInside: hold !== undefined,
+  };
 }

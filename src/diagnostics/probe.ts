@@ -2,24 +2,24 @@ import { unlessAborted } from '../cluster/abort.ts';
 import { messageOf } from '../model/parsed.ts';
 import { PROBE_VERSION as version, type Answers, type Probe } from '../model/probe.ts';
 import type { Context } from '../reconcile/context.ts';
-import { takeCensus } from './census.ts';
+import { countWorkloads } from './counts.ts';
 import { runChecks } from './checks.ts';
-import { readPulse } from './pulse.ts';
+import { readHealth } from './health.ts';
 
-async function look({ cluster: id, ask }: Probe, { fleet, signal }: Context) {
+async function readStatus({ cluster: id, ask }: Probe, { fleet, signal }: Context) {
   const entry = await unlessAborted(fleet.registry.get(id), signal, 'read the registry');
   if (!entry?.ok) throw new Error(entry?.error ?? `the registry has no cluster ${id}`);
   const { settings } = entry.value;
   const api = await unlessAborted(fleet.api(entry.value), signal, 'get the credentials');
-  const pulse = await readPulse(api, settings, signal);
-  return ask === 'pulse' ? pulse : { ...pulse, ...(await takeCensus(api, settings, signal)).census };
+  const health = await readHealth(api, settings, signal);
+  return ask === 'pulse' ? health : { ...health, ...(await countWorkloads(api, settings, signal)).counts };
 }
 
-/** Tells the command how a cluster looks from here, with this function's network and rights. It changes nothing. */
+/** Answers a probe from the CLI, using this function's network and permissions. It changes nothing. */
 export async function probe(request: Probe, context: Context): Promise<Answers[Probe['ask']]> {
   if (request.ask === 'check') return { version, checks: await runChecks(request.cluster, context) };
-  return look(request, context).then(
-    (seen) => ({ version, ok: true, ...seen }),
+  return readStatus(request, context).then(
+    (status) => ({ version, ok: true, ...status }),
     (error: unknown) => ({ version, ok: false, error: messageOf(error) }),
   );
 }

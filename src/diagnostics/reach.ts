@@ -5,7 +5,7 @@ import { AssumeRoleError, DescribeClusterError, SsmError, StoredCredentialsError
 import type { Cluster } from '../fleet/registry.ts';
 import { connectAgain, failed, passed, type Advice, type Finding } from './finding.ts';
 
-/** The first with ValidatingAdmissionPolicy. */
+/** The first Kubernetes minor version with ValidatingAdmissionPolicy. */
 const OLDEST_MINOR = 30;
 
 const versionSchema = z.object({ gitVersion: z.string().regex(/^v\d+\.\d+/) });
@@ -23,9 +23,9 @@ export async function checkReach(api: ClusterApi, signal: AbortSignal): Promise<
   return passed(`Kubernetes ${version}, as ${status.userInfo.username}`);
 }
 
-/** The fix for a cluster that the function cannot get into. */
+/** The fix for a cluster that the function cannot connect or authenticate to. */
 export function adviceOnReach({ id, address }: Pick<Cluster, 'id' | 'address'>, error: unknown): Advice {
-  if (error instanceof SsmError) return { fix: 'The function needs a way to SSM, and its role the right to read' };
+  if (error instanceof SsmError) return { fix: 'The function needs a way to SSM, and its role permission to read' };
   if (error instanceof AssumeRoleError) {
     return {
       fix: "The role's path must be /reroll/STAGE/, and it must trust reconcile's role. In a VPC, STS needs a route",
@@ -40,14 +40,14 @@ export function adviceOnReach({ id, address }: Pick<Cluster, 'id' | 'address'>, 
   if (hasStatus(error, 401, 403)) {
     return address.eks
       ? {
-          fix: 'The role needs an access entry in the group reroll. If the role was made anew, make the entry anew too',
+          fix: 'The role needs an access entry in the group reroll. If the role was recreated, recreate the entry too',
         }
       : connectAgain(id, 'Store a valid token, or a new certificate with --client-cert');
   }
   if (hasStatus(error, 407)) return { fix: "Reroll gives a proxy no password: have it admit the function's address" };
   const tls = error instanceof UnreachableError ? error.tlsFailure : undefined;
   if (tls === 'hostname') return connectAgain(id, 'Give a name that the certificate has, with --tls-server-name');
-  if (tls === 'certificate') return connectAgain(id, "Store the cluster's present CA, or give one with --ca");
+  if (tls === 'certificate') return connectAgain(id, "Store the cluster's current CA, or give one with --ca");
   const way = address.proxyUrl === undefined ? 'the route' : `the proxy ${address.proxyUrl}, the route`;
   return { fix: `Check that the API server is up, then ${way}, the security groups and the addresses that it admits` };
 }

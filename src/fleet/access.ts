@@ -6,7 +6,7 @@ import { StoredCredentialsError } from './errors.ts';
 import { CACHE_LIFE } from './registry.ts';
 import type { Store } from './store.ts';
 
-/** Gives the present way to one cluster. */
+/** Returns the current address and credentials of one cluster. */
 export type Access = () => Promise<Connection>;
 
 const bearer = (token: string | undefined): Record<string, string> =>
@@ -34,17 +34,17 @@ async function readCredentials(store: Store, id: string): Promise<Credentials> {
   return credentials.value;
 }
 
-/** The longest that credentials which the cluster still accepts go unread. */
+/** How long credentials stay cached at most, while the cluster still accepts them. */
 const CREDENTIALS_LIFE = 15 * MINUTE;
 
-/** `mayReadAgain` rations the reads that neither a 401 nor `CREDENTIALS_LIFE` demands. */
+/** `mayReadAgain` rate-limits the early refreshes: those not forced by a 401 or by `CREDENTIALS_LIFE`. */
 export function storedAccess(
   store: Store,
   id: string,
   { server, ca, tlsServerName, proxyUrl }: Address,
   mayReadAgain: () => boolean,
 ): Access {
-  // Requests use the last that was read, so that a pass does not depend on the store from end to end.
+  // Requests use the credentials last read, so that a store outage in mid-pass does not fail the pass.
   let latest: Credentials;
   let readAt: number | undefined;
   const credentials = cached(CREDENTIALS_LIFE, async () => {

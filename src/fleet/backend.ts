@@ -1,7 +1,7 @@
 export type Folder = 'clusters' | 'credentials' | 'notify';
 export type ParameterName = 'defaults' | `${Folder}/${string}`;
 
-/** What keeps the registry's parameters. Every method throws if it cannot be reached. */
+/** Storage for the registry's parameters. Every method throws if it cannot be reached. */
 export interface Backend {
   /** Undefined if there is no such parameter. */
   get: (name: ParameterName) => Promise<string | undefined>;

@@ -1,9 +1,9 @@
 import { SECOND } from '../model/duration.ts';
 
-/** Gives a recent value, or with `refresh` a new one. Callers that come during a load share it. */
+/** Returns the cached value, or with `refresh` a new one. Concurrent callers share one load. */
 export type Cached<T> = (refresh?: boolean) => Promise<T>;
 
-/** A failure is kept too, briefly, so that a service that throttles us is not asked all the harder. */
+/** Failures are cached too, briefly, so that a service that throttles us does not get even more requests. */
 const FAILURE_LIFE = SECOND;
 
 /** False too if the clock has been set back. */
@@ -28,7 +28,7 @@ export function cached<T>(life: number, load: (refresh: boolean) => Promise<T>):
   };
 }
 
-/** Says yes `count` times in each `life`. */
+/** A rate limiter: returns true at most `count` times in each period of `life`. */
 export function allowance(life: number, count: () => number): () => boolean {
   const period = { since: -Infinity, left: 0 };
   return () => {

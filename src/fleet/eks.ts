@@ -24,10 +24,10 @@ export interface Eks {
   token: Cached<string>;
 }
 
-/** A session lasts an hour and a token 15 minutes, so a token made at the end of this is still good to its own end. */
+/** A session lasts an hour and a token 15 minutes, so a token signed at the end of this expires before its session. */
 const SESSION_LIFE = 40 * MINUTE;
 const TOKEN_LIFE = 10 * MINUTE;
-/** `DescribeCluster` is throttled early, and its answer changes only when a cluster is made anew. */
+/** `DescribeCluster` has a low rate limit, and its result changes only when a cluster is recreated. */
 const ENDPOINT_LIFE = 10 * MINUTE;
 
 let shared: STSClient | undefined;
@@ -100,7 +100,7 @@ export function openEks(address: EksAddress): Eks {
       try {
         endpoint = await describe(address, await credentials());
       } catch (error) {
-        // A throttled look is no reason to stop serving a cluster whose address we have.
+        // If a refresh fails, as when throttled, keep using the endpoint that we have.
         if (endpoint === undefined) throw error;
       }
       return endpoint;

@@ -6,7 +6,7 @@ export const REGISTRY_VERSION = 1;
 
 const version = z.literal(REGISTRY_VERSION, `expected version ${REGISTRY_VERSION}, the newest that this Reroll reads`);
 
-/** An entry is no secret, and errors name the server. */
+/** No credentials in the URL: entries are not stored as secrets, and errors quote the server. */
 const url = (scheme: string, expected: string) =>
   z
     .url(`expected ${expected}`)
@@ -39,7 +39,7 @@ const addressSchema = z
   .refine(({ eks, server }) => eks !== undefined || server !== undefined, 'expected eks or server')
   .meta({ anyOf: [{ required: ['eks'] }, { required: ['server'] }] });
 
-/** Checked as settings but kept as written, so that a cluster's go over the defaults key by key. */
+/** Validated as settings but kept without defaults, so that a cluster's override the fleet's key by key. */
 export const storedSettings = z.custom<SettingsInput>().superRefine((input, context) => {
   for (const { path, message } of settingsSchema.safeParse(input).error?.issues ?? []) {
     context.addIssue({ code: 'custom', path, message });
@@ -96,7 +96,7 @@ export function parseStored<T>(schema: z.ZodType<T>, text: string): Parsed<T> {
   return json.ok ? parseWith(schema, json.value) : json;
 }
 
-/** A parameter's text. Throws rather than give what could not be read back. */
+/** Serializes a parameter. Throws if the result could not be parsed again. */
 export function formatStored<Schema extends z.ZodType>(schema: Schema, value: z.input<Schema>): string {
   const checked = parseWith(schema, value);
   if (!checked.ok) throw new Error(`cannot be stored in the registry: ${checked.error}`);

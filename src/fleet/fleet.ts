@@ -3,20 +3,20 @@ import { MINUTE } from '../model/duration.ts';
 import type { NotifyTarget } from '../model/settings.ts';
 import { eksAccess, storedAccess, type Access } from './access.ts';
 import { allowance, cached, type Cached } from './cache.ts';
-import { CACHE_LIFE, LOOKS, openRegistry, type Cluster, type Registry } from './registry.ts';
+import { CACHE_LIFE, LOOKUP_LIMIT, openRegistry, type Cluster, type Registry } from './registry.ts';
 import { openStore, type Store } from './store.ts';
 
 export interface Fleet {
   /** For a read that must not come from the registry's cache. */
   store: Store;
   registry: Registry;
-  /** The cluster's one kept pool. Throws if its credentials or its EKS endpoint cannot be had. */
+  /** The cluster's cached client. Throws if its credentials or its EKS endpoint cannot be fetched. */
   api: (cluster: Cluster) => Promise<ClusterApi>;
   notifyUrl: (target: NotifyTarget) => Promise<string>;
   close: () => void;
 }
 
-/** A pool that was replaced may still serve a pass, and closing it would cut that pass's requests. */
+/** How long a replaced client stays open, since a running pass may still be using it. */
 const DRAIN = 2 * MINUTE;
 
 /** `location` is `ssm:/reroll/STAGE` or `file:/abs/dir`. */
@@ -25,7 +25,7 @@ export function openFleet(location: string): Fleet {
   const accesses = new Map<string, { key: string; access: Access }>();
   const pools = new Map<string, { key: string; api: ClusterApi }>();
   const urls = new Map<string, Cached<string | undefined>>();
-  const mayReadAgain = allowance(CACHE_LIFE, () => LOOKS);
+  const mayReadAgain = allowance(CACHE_LIFE, () => LOOKUP_LIMIT);
 
   function accessTo({ id, address }: Cluster) {
     const key = JSON.stringify(address);

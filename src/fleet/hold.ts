@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { ok, type Parsed } from '../model/parsed.ts';
 import { NO_DEFAULTS, parseStored, REGISTRY_VERSION } from './entry.ts';
 
-/** Loose, so that the brake works on a parameter with a mistake in it, or with settings of a later release. */
+/** Loose, so that `hold` works on a parameter with a mistake in it, or with settings of a later release. */
 const holderSchema = z.looseObject({
   version: z.literal(REGISTRY_VERSION),
   settings: z.record(z.string(), z.unknown()).default({}),

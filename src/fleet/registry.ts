@@ -9,7 +9,7 @@ import type { Store } from './store.ts';
 export interface Cluster {
   id: string;
   address: Address;
-  /** The cluster's own over the fleet's defaults. */
+  /** The cluster's own settings, merged over the fleet's defaults. */
   settings: Settings;
   tokenHashes: readonly string[];
   connectedAt?: number;
@@ -25,8 +25,8 @@ export interface Registry {
 export const CACHE_LIFE = 5 * SECOND;
 /** A notice that is delayed by this long finds every instance of reconcile aware of a registry change. */
 export const PROPAGATION_DELAY = CACHE_LIFE + SECOND;
-/** How many look-ups of a kind there may be in each `CACHE_LIFE`. SSM allows a whole account 40 calls a second. */
-export const LOOKS = 5;
+/** How many single reads of each kind are allowed per `CACHE_LIFE`. SSM allows a whole account 40 calls a second. */
+export const LOOKUP_LIMIT = 5;
 /** How many parameters SSM lists in one call. */
 const PAGE = 10;
 
@@ -53,7 +53,7 @@ export function parseCluster(
   return ok(connectedAt === undefined ? cluster : { ...cluster, connectedAt: Date.parse(connectedAt) });
 }
 
-/** Reads entries with few calls to the store, whatever ids are asked for: anyone can make ingest ask. */
+/** Bounds the calls to the store whatever ids are requested, since anyone can send ingest a request with any id. */
 function openEntries(store: Store) {
   const last = { listedAt: -Infinity, pages: 0 };
   const listing = cached(CACHE_LIFE, async () => {
@@ -62,9 +62,9 @@ function openEntries(store: Store) {
     Object.assign(last, { listedAt, pages: Math.ceil(all.size / PAGE) });
     return all;
   });
-  // Apart, so that a busy fleet does not keep a new cluster waiting for the next listing.
-  const mayLookUp = allowance(CACHE_LIFE, () => LOOKS);
-  const mayLookAgain = allowance(CACHE_LIFE, () => Math.max(LOOKS, last.pages));
+  // Separate limits for unknown and known ids, so that a busy fleet does not delay finding a new cluster.
+  const mayReadUnknown = allowance(CACHE_LIFE, () => LOOKUP_LIMIT);
+  const mayReadKnown = allowance(CACHE_LIFE, () => Math.max(LOOKUP_LIMIT, last.pages));
   /** Only clusters that exist, or are being looked up. */
   const known = new Map<string, { since: number; text: Promise<string | undefined> }>();
 
@@ -74,11 +74,11 @@ function openEntries(store: Store) {
     if (listed !== undefined) return listed;
     const own = known.get(id);
     if (own && isFresh(own.since, CACHE_LIFE)) return own.text;
-    if (!(own ? mayLookAgain() : mayLookUp())) return (await listing()).get(id);
+    if (!(own ? mayReadKnown() : mayReadUnknown())) return (await listing()).get(id);
 
-    const look = { since: Date.now(), text: store.get(`clusters/${id}`) };
-    known.set(id, look);
-    const text = await look.text.catch((error: unknown) => {
+    const lookup = { since: Date.now(), text: store.get(`clusters/${id}`) };
+    known.set(id, lookup);
+    const text = await lookup.text.catch((error: unknown) => {
       known.delete(id);
       throw error;
     });

@@ -16,7 +16,7 @@ const unless =
 export function openDirectory(root: string): Backend {
   async function read(path: string): Promise<string | undefined> {
     const text = await readFile(join(root, path), 'utf8').catch(unless('ENOENT', undefined));
-    // A registry that is not there must not pass for an empty one, or every notice would be dead-lettered.
+    // A missing directory must not be mistaken for an empty registry, or every notice would be dead-lettered.
     if (text === undefined) await stat(root);
     return text;
   }

@@ -39,7 +39,7 @@ function policy(
   ];
 }
 
-/** The policies that keep Reroll's identity from doing more with its rights than restart. Others pass untouched. */
+/** The policies that stop Reroll's identity from using its RBAC for anything but restarts. They match no other user. */
 export function admissionPolicies(settings: Settings, subject: Subject): Manifest[] {
   const kinds = workloadKinds(settings);
   const created = [SOURCES.secret, SOURCES.configmap, KINDS.Job];

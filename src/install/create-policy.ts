@@ -9,7 +9,7 @@ const unless = (resource: string, expression: string) =>
 const IN_SYSTEM = `request.namespace == ${text(SYSTEM_NAMESPACE)}`;
 
 export function createChecks({ namespaces, ignoreNamespaces }: Settings): Checks {
-  // The service accounts in kube-system are as good as an administrator, so it takes naming it in `namespaces`.
+  // Service accounts in kube-system are as powerful as an administrator, so Jobs there need it listed in `namespaces`.
   const noJobs = [
     SYSTEM_NAMESPACE,
     ...ignoreNamespaces,

@@ -10,10 +10,10 @@ export const CLUSTER_ID = 'reroll/cluster-id';
 
 const NAMES = /^reroll(-(system|updates|creates|token|state|shared))?$/;
 
-/** Whether some settings install an object of that name. Users may put our label on objects of their own. */
+/** Whether Reroll installs an object of that name under any settings. Users may put our label on their own objects. */
 export const isInstalledName = ({ metadata }: ObjectRef): boolean => NAMES.test(metadata.name);
 
-/** Everything that a cluster needs, in the order to create it: the guards come before the rights that they narrow. */
+/** Everything that a cluster needs, in creation order: admission policies come before the RBAC that they restrict. */
 export function clusterObjects(settings: Settings, subject: Subject): Manifest[] {
   const account = { name: subject.name, namespace: SYSTEM_NAMESPACE };
   return [

@@ -1,7 +1,7 @@
 import { SYSTEM_NAMESPACE } from '../model/names.ts';
 import type { Settings } from '../model/settings.ts';
 import { INSTALLED, manifest, type Manifest } from './manifest.ts';
-import { grantsFor, type Grant } from './rights.ts';
+import { grantsFor, type Grant } from './permissions.ts';
 import type { Subject } from './subject.ts';
 
 function grant(subject: Subject, { name, namespace, rules }: Grant): Manifest[] {

@@ -16,7 +16,7 @@ const now = (name: string) => `variables.${name}`;
 const was = (name: string) => `variables.${name}Before`;
 const unchanged = (name: string, except: string[]) => sameExcept(now(name), was(name), except);
 
-/** A variable for the object as it would be, and its twin for the object as it is. Each is evaluated at most once. */
+/** A pair of CEL variables, for `object` and `oldObject`. Each is evaluated at most once. */
 const pair = (name: string, expression: (side: (name: string) => string) => string) => [
   { name, expression: expression(now) },
   { name: `${name}Before`, expression: expression(was) },
@@ -25,7 +25,7 @@ const pair = (name: string, expression: (side: (name: string) => string) => stri
 const isKind = ({ group, resource }: Kind) =>
   `request.resource.group == ${text(group)} && request.resource.resource == ${text(resource)}`;
 
-/** One expression for all kinds, which asks for the kind only where it differs from the first kind's. */
+/** One expression for all kinds. It tests the kind only for those whose expression differs from the first kind's. */
 function perKind(kinds: Kind[], expression: (kind: Kind) => string): string {
   const [usual = 'false', ...others] = new Set(kinds.map(expression));
   const branches = others.map((other) => {
@@ -69,7 +69,9 @@ const CONTAINERS_UNCHANGED = [
   `${otherVariables('c')} ==\n${otherVariables('b')}))`,
 ].join(' &&\n');
 
-/** A record alone can then be written even where a custom resource has something else in place of a template. */
+/**
+ * Skips `check` if the template is unchanged, so that a custom resource with a malformed one can still get a record.
+ */
 const unlessSameTemplate = (check: string) => `${now('template')} == ${was('template')} ||\n${check}`;
 
 /** Passes an update only if nothing differs but the record and the stamps. Each field is compared once. */

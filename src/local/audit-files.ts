@@ -23,7 +23,7 @@ export async function writeAuditFiles(dir: string, { url, token, caFile, policy 
   await writeFile(policyFile, written);
   return {
     flags: auditFlags(policyFile, webhookFile),
-    /** True if it differs, and so the API server has to start again. */
+    /** Returns true if the policy changed, in which case the API server must be restarted. */
     async setPolicy(next: unknown): Promise<boolean> {
       if (toYaml(next) === written) return false;
       await writeFile(policyFile, (written = toYaml(next)));

@@ -16,21 +16,21 @@ import { until } from './until.ts';
 
 export interface ControlPlaneOptions {
   dir: string;
-  /** Of the kubeconfig's context. */
+  /** The name of the kubeconfig's context. */
   name?: string;
   certificate?: Certificate;
-  /** After ours, so that a flag given here wins. */
+  /** Appended after our flags, so that these win. */
   apiServerFlags?: readonly string[];
   /** False leaves out the controllers and the nodes, so that no pod is ever made. */
   workloads?: boolean;
-  /** Gives up a start. */
+  /** Aborts the start. */
   signal?: AbortSignal;
 }
 
 export interface ControlPlane {
   server: string;
   certificate: Certificate;
-  /** These four are an administrator's. */
+  /** The next four have administrator permissions. */
   token: string;
   kubeconfig: string;
   connection: Connection;
@@ -114,7 +114,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     if (workloads) await start('kube-controller-manager', controllerManagerFlags(layout));
   }
 
-  /** The controllers go too: they would back off for up to a minute after the API server is back. */
+  /** Stops the controllers too: they would back off for up to a minute after the API server is back. */
   async function stopApiServer(): Promise<void> {
     await Promise.all([halt('kube-controller-manager'), halt('kube-apiserver')]);
   }

@@ -9,7 +9,7 @@ export interface DeliveryOptions {
   longestBackoff?: number;
 }
 
-/** We always hand back what a worker did not finish, so no message needs to time out under a worker that is alive. */
+/** The visibility timeout while a worker has a message. It is SQS's maximum, since we always return unfinished ones. */
 const WHILE_HELD = 43_200;
 /** Seconds until a message comes back after a crash, or a failure with no backoff of its own. */
 const VISIBILITY_TIMEOUT = 2;
@@ -123,7 +123,7 @@ export function startDelivery(
   return {
     stop: (): void => void (stopped = true),
     controls: {
-      /** Keeps these messages, in flight, from reconcile. An invocation that has begun goes on. */
+      /** Withholds these messages from reconcile, leaving them in flight. A running invocation continues. */
       pause: (scope: Scope = {}): void => void paused.set(scopeKey(scope), scope),
       resume(scope: Scope = {}): void {
         paused.delete(scopeKey(scope));

@@ -18,7 +18,7 @@ const batchSchema = z.object({ items: z.array(eventSchema) });
 
 export type AuditEvent = z.output<typeof eventSchema>;
 
-/** The ids that hear of a write in that namespace of that control plane, each with its token. */
+/** The cluster ids that receive audit events for that namespace of that control plane, each with its token. */
 export type Route = (cluster: string, namespace: string | undefined) => { id: string; token: string }[];
 
 const MARKER = 'reroll-flush-';
@@ -29,7 +29,7 @@ const namespaceOf = ({ objectRef }: AuditEvent) =>
 const isIn = (scope: Scope, cluster: string, event: AuditEvent) =>
   (scope.cluster ?? cluster) === cluster && (scope.namespace === undefined || scope.namespace === namespaceOf(event));
 
-/** Stands between the API servers and ingest, where a test can watch, lose and repeat what they send. */
+/** Sits between the API servers and ingest, so that a test can observe, drop and replay audit events. */
 export function openFeed(ingest: (post: Post) => Promise<Answer>, route: Route) {
   const seen = recent<{ cluster: string; event: AuditEvent; dropped: boolean }>();
   const accepted = recent<{ cluster: string; event: AuditEvent; at: number }>();
@@ -87,7 +87,7 @@ export function openFeed(ingest: (post: Post) => Promise<Answer>, route: Route) 
     return answers[0] ?? { statusCode: 200 };
   }
 
-  /** The API server sends events in the order of their requests, so a marker's arrival vouches for all before it. */
+  /** Waits for all earlier audit events. They are sent in request order, so it is enough to wait for a marker's. */
   async function flush(api: ClusterApi): Promise<void> {
     const name = MARKER + randomUUID();
     markers.set(name, false);
@@ -113,7 +113,7 @@ export function openFeed(ingest: (post: Post) => Promise<Answer>, route: Route) 
     flush,
     /** A scope's `cluster` is here the id of a control plane. */
     controls: {
-      /** Loses these events from now on, while the API server is told that they arrived. */
+      /** Drops these events from now on, while still answering the API server with 200. */
       drop: (scope: Scope = {}): void => void dropping.set(scopeKey(scope), scope),
       resume: (scope: Scope = {}): void => void dropping.delete(scopeKey(scope)),
       seen: (scope: Scope = {}) => eventsOf(scope, false),
@@ -123,7 +123,7 @@ export function openFeed(ingest: (post: Post) => Promise<Answer>, route: Route) 
       /** Posts events as one batch, `times` at once, whether or not they are being dropped. Gives the statuses. */
       replay: (cluster: string, events: readonly AuditEvent[], times = 1): Promise<number[]> =>
         Promise.all(Array.from({ length: times }, async () => (await deliver(cluster, events)).statusCode)),
-      /** Asked for each batch: 0 loses it, 2 repeats it. */
+      /** `choose` says how many times to deliver each batch: 0 drops it, 2 duplicates it. */
       setCopies: (choose: typeof copies = () => 1): void => void (copies = choose),
     },
   };

@@ -53,7 +53,10 @@ export async function callIngest(ingest: Pool, { cluster, headers, body }: Post)
   return answer.data ?? plain(500, 'Internal Server Error');
 }
 
-/** The HTTPS door. `/audit/ID` leads straight to ingest. The stack's API servers use `/feed/audit/ID`, through `feed`. */
+/**
+ * The HTTPS endpoint. `/audit/ID` goes straight to ingest. The stack's API servers use `/feed/audit/ID`, through
+ * `feed`.
+ */
 export async function startGateway(certificate: Certificate, ingest: Pool, feed: (post: Post) => Promise<Answer>) {
   async function answer(request: IncomingMessage): Promise<Answer> {
     const body = await readBody(request, BODY_LIMIT);

@@ -15,7 +15,7 @@ const links = z.object({
   spec: z.looseObject({ policyName: z.string() }).optional().catch(undefined),
 });
 
-/** Under another name, so that several identities can live in one cluster. */
+/** Renames an object with a suffix, so that several identities can exist in one cluster. */
 function withSuffix(object: Manifest, suffix: string): Manifest {
   if (object.kind === 'ServiceAccount') return object;
   const { roleRef, spec } = links.parse(object);

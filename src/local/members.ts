@@ -12,10 +12,10 @@ import { openIdentity, type Identity } from './identity.ts';
 
 export interface Joining {
   id: string;
-  /** The id of the control plane. If that is another's, this is a guest there, and needs `namespaces`. */
+  /** The id of the control plane. If it differs from `id`, this is a guest on that plane, and needs `namespaces`. */
   on: string;
   settings?: SettingsInput;
-  /** Over the control plane's own, such as a proxy in front of it. */
+  /** Overrides the control plane's address, such as with a proxy in front of it. */
   address?: Address;
   auditToken?: string;
 }
@@ -33,7 +33,7 @@ function valueOf<T>(parsed: Parsed<T>): T {
   return parsed.value;
 }
 
-/** The cluster ids that the stack has put in the registry, each with rights to match its settings. */
+/** The cluster ids that the stack has put in the registry, each with RBAC to match its settings. */
 export function openMembers(store: Store) {
   const members = new Map<string, Member>();
 
@@ -51,18 +51,21 @@ export function openMembers(store: Store) {
     await member.identity.grant(member.id, member.settings);
   }
 
-  /** A guest alone hears of its own namespaces. Everyone concerned hears of shared ones and of `reroll-system`. */
+  /**
+   * Events for a guest's namespaces go only to that guest. Those for a shared namespace go to all who share it, and
+   * those for `reroll-system` to every id.
+   */
   const route: Route = (on, namespace = '') => {
     const here = [...members.values()].filter((member) => member.on === on);
     const covers = ({ id, settings }: Member) => id !== on && settings.namespaces.includes(namespace);
     const isTaken = here.some(covers);
-    const hears = here.filter(
+    const receivers = here.filter(
       (member) =>
         (member.id === on ? !isTaken : covers(member)) ||
         namespace === SYSTEM_NAMESPACE ||
         member.settings.sharedNamespaces.includes(namespace),
     );
-    return hears.map(({ id, token }) => ({ id, token }));
+    return receivers.map(({ id, token }) => ({ id, token }));
   };
 
   return {

@@ -3,7 +3,7 @@ import { Writable } from 'node:stream';
 
 export interface Program {
   child: ChildProcess;
-  /** Says how it ended. */
+  /** Resolves with a description of how it exited. */
   exited: Promise<string>;
   /** Kills it, since nothing here has state worth a graceful end, and waits until it is gone. */
   stop: () => Promise<void>;

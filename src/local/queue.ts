@@ -29,7 +29,7 @@ export const scopeKey = ({ cluster, namespace }: Scope): string => JSON.stringif
 
 export interface Message {
   body: string;
-  /** Undefined if the body is none. */
+  /** Undefined if the body is not a valid notice. */
   notice: Notice | undefined;
 }
 

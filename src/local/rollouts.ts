@@ -1,4 +1,4 @@
-// What Kubernetes itself says of a Deployment, StatefulSet or DaemonSet, by which to judge Reroll.
+// The rollout status of a Deployment, StatefulSet or DaemonSet according to Kubernetes, for checking Reroll against.
 import * as z from 'zod';
 import type { ClusterApi } from '../cluster/api.ts';
 import { list } from '../cluster/list.ts';

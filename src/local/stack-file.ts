@@ -10,7 +10,7 @@ const stackSchema = z.object({
   clusters: z.array(
     z.object({
       id: z.string(),
-      /** An administrator's. */
+      /** Has administrator permissions. */
       kubeconfig: z.string(),
       auditUrl: z.string(),
       auditToken: z.string(),
@@ -35,7 +35,7 @@ export type StackFile = z.output<typeof stackSchema>;
 
 export const stackFilePath = (dir: string): string => join(dir, 'stack.json');
 
-/** By rename, since its appearing is the sign that the stack is ready. */
+/** Writes by atomic rename, since the file's existence signals that the stack is ready. */
 export async function writeStackFile(dir: string, stack: StackFile): Promise<void> {
   const path = stackFilePath(dir);
   await writeFile(`${path}.draft`, `${JSON.stringify(stack, null, 2)}\n`, { mode: 0o600 });

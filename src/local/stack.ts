@@ -31,7 +31,7 @@ export interface StackOptions {
   settings?: SettingsInput;
   /** False starts the API servers without the audit webhook. */
   audit?: boolean;
-  /** In place of the one that the settings give. */
+  /** Replaces the audit policy that is derived from the settings. */
   auditPolicy?: unknown;
   apiServerFlags?: readonly string[];
   /** False leaves out the controllers and the nodes. */
@@ -40,7 +40,7 @@ export interface StackOptions {
   schedule?: boolean;
   functions?: FunctionOptions;
   delivery?: DeliveryOptions;
-  /** Gives up a start. */
+  /** Aborts the start. */
   signal?: AbortSignal;
 }
 
@@ -73,13 +73,13 @@ async function assemble(options: StackOptions, cleanup: AsyncDisposableStack) {
   cleanup.defer(gateway.stop);
 
   async function startCluster(id: string) {
-    const home = join(state, id);
+    const planeDir = join(state, id);
     const auditToken = newToken();
     const policy = options.auditPolicy ?? auditPolicy(settingsSchema.parse(settings));
     const sink = { url: gateway.feedUrl(id), token: auditToken, caFile: certificate.files.ca, policy };
-    const auditFiles = await writeAuditFiles(home, sink);
+    const auditFiles = await writeAuditFiles(planeDir, sink);
     const apiServerFlags = [...(audit ? auditFiles.flags : []), ...(options.apiServerFlags ?? [])];
-    const plane = await startControlPlane({ dir: home, name: id, certificate, apiServerFlags, workloads, signal });
+    const plane = await startControlPlane({ dir: planeDir, name: id, certificate, apiServerFlags, workloads, signal });
     cleanup.defer(plane.stop);
     (await members.add(plane, { id, on: id, auditToken })).open();
     const info = { id, kubeconfig: plane.kubeconfig, auditUrl: gateway.auditUrl(id), auditToken, auditCa: sink.caFile };
@@ -114,7 +114,7 @@ async function assemble(options: StackOptions, cleanup: AsyncDisposableStack) {
     return cluster.plane;
   }
 
-  /** Resolves when no function can have the old settings in its cache, and the API servers audit what the new need. */
+  /** Resolves once no function can have the old settings cached, and the audit policy matches the new ones. */
   async function inForce(): Promise<void> {
     const expired = sleep(CACHE_LIFE);
     for (const { id, plane, auditFiles } of audit && options.auditPolicy === undefined ? clusters : []) {

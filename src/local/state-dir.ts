@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { tryLock } from '../../scripts/launcher/lock.js';
 import { stackFilePath } from './stack-file.ts';
 
-/** Takes `dir` for one stack. All but `stack.json` goes into one folder of our own, the only one that we ever clear. */
+/** Locks `dir` for one stack. Everything but `stack.json` goes into one subfolder, the only one that we ever clear. */
 export async function claimDir(dir: string) {
   const state = join(dir, 'reroll-state');
   await mkdir(state, { recursive: true, mode: 0o700 });

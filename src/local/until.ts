@@ -8,7 +8,7 @@ export interface UntilOptions {
   signal?: AbortSignal;
 }
 
-/** Asks until the answer is truthy. An error counts as "not yet", and the last one is told on a timeout. */
+/** Polls until the result is truthy. An error counts as "not yet", and the last one is reported on a timeout. */
 export async function until<T>(
   what: string,
   ask: () => T | Promise<T>,

@@ -34,7 +34,7 @@ export function formatDuration(milliseconds: number): string {
   return parts.filter((part) => !part.startsWith('0')).join('') || '0s';
 }
 
-/** Kubernetes keeps times in whole seconds, so that is the finest order we can prove. */
+/** Kubernetes timestamps have whole seconds, so two times within one second cannot be ordered. */
 export const inLaterSecond = (time: number, than: number): boolean =>
   Math.floor(time / SECOND) > Math.floor(than / SECOND);
 

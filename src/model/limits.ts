@@ -7,7 +7,7 @@ export const MAX_DELAY = 900 * SECOND;
 /** The queue's `maxReceiveCount`. */
 export const MAX_RECEIVES = 5;
 export const MAX_WATCHED_SOURCES = 500;
-/** Of their names together. A record can name each twice, and an object's annotations hold only 256 KiB. */
+/** The total length of watched sources' names. A record can hold each twice, and annotations are limited to 256 KiB. */
 export const MAX_WATCHED_NAME_BYTES = 32_000;
 export const MAX_PATTERN_BYTES = 1024;
 /** For one attempt at a call to AWS. Left alone, the SDK waits for ever, as it would in a VPC with no way out. */

@@ -52,7 +52,7 @@ const noticeSchema = z.discriminatedUnion('scope', [
     namespace: namespaceName,
     writes,
     sweep,
-    /** Set on a delayed notice: the time for which this look was planned. */
+    /** Set on a delayed notice: the time for which this requeue was scheduled. */
     dueAt: time.optional(),
   }),
 ]);

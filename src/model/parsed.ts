@@ -1,6 +1,6 @@
 import type * as z from 'zod';
 
-/** What a parser of users' text returns. Bad input is a value, so that it cannot stop a neighbour. */
+/** The result of parsing user input. Bad input is a value, not an exception, so that it cannot fail other work. */
 export type Parsed<T> = { ok: true; value: T } | { ok: false; error: string };
 
 export const ok = <T>(value: T): Parsed<T> => ({ ok: true, value });

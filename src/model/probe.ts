@@ -1,16 +1,17 @@
-// What the command asks reconcile by a direct invocation, and the answers. The two may be of different releases.
+// Probes, which the CLI sends to reconcile by direct invocation, and their answers. The two may be of different
+// releases.
 import * as z from 'zod';
 import { clusterId } from './names.ts';
 
 export const PROBE_VERSION = 1;
-/** Keeps an answer far below Lambda's limit. The counts are of all. */
+/** Keeps an answer far below Lambda's size limit. The counts still cover every workload. */
 export const MAX_BACKLOG = 500;
 
 const time = z.iso.datetime();
 
 export const probeSchema = z.object({
   cluster: clusterId,
-  /** `pulse` reads only `reroll-system`, and `status` also goes through the workloads. */
+  /** `pulse` reads only the health in `reroll-system`. `status` also counts the workloads. */
   ask: z.enum(['check', 'status', 'pulse']).default('check'),
 });
 
@@ -23,12 +24,12 @@ const checkSchema = z.object({
   command: z.string().optional(),
 });
 
-const pulseSchema = z.object({
+const healthSchema = z.object({
   /** The API server's time. */
   at: time,
   sweep: z.object({ at: time, overdue: z.boolean(), managed: z.int() }).optional(),
   feed: z.object({ state: z.enum(['ok', 'late', 'silent', 'unmeasured', 'none']), lagSeconds: z.number().optional() }),
-  /** By the annotation or label on `reroll-system`. */
+  /** Whether the cluster is held by the annotation or label on `reroll-system`. */
   heldInside: z.boolean(),
 });
 
@@ -36,14 +37,14 @@ const backlogItemSchema = z.object({
   namespace: z.string(),
   workload: z.string(),
   state: z.enum(['waiting', 'failed']),
-  /** Those for which a restart is due. */
+  /** The sources for which a restart is pending. */
   sources: z.array(z.string()),
   since: time.optional(),
   reason: z.string(),
   message: z.string(),
 });
 
-const censusSchema = z.object({
+const countsSchema = z.object({
   managed: z.int(),
   waiting: z.int(),
   failed: z.int(),
@@ -52,7 +53,7 @@ const censusSchema = z.object({
   problems: z.array(z.string()),
 });
 
-const version = z.literal(PROBE_VERSION, 'the stack is of another release than this command: upgrade the older');
+const version = z.literal(PROBE_VERSION, 'the stack is of another release than this CLI: upgrade the older');
 const orError = <Shape extends z.ZodRawShape>(shape: Shape) =>
   z.discriminatedUnion('ok', [
     z.object({ version, ok: z.literal(true), ...shape }),
@@ -61,13 +62,13 @@ const orError = <Shape extends z.ZodRawShape>(shape: Shape) =>
 
 export const ANSWERS = {
   check: z.object({ version, checks: z.array(checkSchema).min(1) }),
-  status: orError({ ...pulseSchema.shape, ...censusSchema.shape }),
-  pulse: orError(pulseSchema.shape),
+  status: orError({ ...healthSchema.shape, ...countsSchema.shape }),
+  pulse: orError(healthSchema.shape),
 };
 
 export type Probe = z.output<typeof probeSchema>;
 export type Answers = { [Ask in keyof typeof ANSWERS]: z.output<(typeof ANSWERS)[Ask]> };
 export type Check = z.output<typeof checkSchema>;
-export type Pulse = z.output<typeof pulseSchema>;
-export type Census = z.output<typeof censusSchema>;
+export type Health = z.output<typeof healthSchema>;
+export type WorkloadCounts = z.output<typeof countsSchema>;
 export type BacklogItem = z.output<typeof backlogItemSchema>;

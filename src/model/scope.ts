@@ -4,7 +4,7 @@ import { SYSTEM_NAMESPACE } from './names.ts';
 import { matchesSelector } from './selector.ts';
 import type { Settings } from './settings.ts';
 
-/** Whether the settings cover a namespace, as far as its name tells. `namespaceSelector` needs its labels too. */
+/** Whether the settings cover a namespace, by its name alone. `namespaceSelector` needs its labels too. */
 export function coversNamespace(settings: Settings, name: string): boolean {
   if (name === SYSTEM_NAMESPACE || settings.ignoreNamespaces.includes(name)) return false;
   return settings.namespaces.length === 0 || settings.namespaces.includes(name);
@@ -27,7 +27,7 @@ function matchesGlob(glob: string, name: string): boolean {
   return name.slice(at).endsWith(last);
 }
 
-/** Whether a source can never restart anything, as far as its name tells. */
+/** Whether a source can never restart anything, by its name alone. */
 export function ignoresSource(settings: Settings, kind: SourceKind, name: string): boolean {
   if (kind === 'secret' && (settings.secrets === 'none' || name.startsWith('sh.helm.release.v1.'))) return true;
   return settings.ignoreSources.some((glob) => matchesGlob(glob, glob.includes('/') ? `${kind}/${name}` : name));

@@ -55,7 +55,7 @@ const attribute = (text: string): string => text.slice(0, 1000).replace(/[\p{Cc}
 interface Address {
   url: string;
   deadLetterUrl?: string;
-  /** Without it, the SDK goes by the environment. */
+  /** Without it, the SDK is configured from the environment. */
   client?: SQSClientConfig;
 }
 

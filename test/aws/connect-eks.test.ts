@@ -10,7 +10,7 @@ import { reroll as command } from '../support/cli.ts';
 import { serve } from '../support/http.ts';
 import { startMoto } from '../support/moto.ts';
 
-// One cluster's life, so these run in order.
+// These follow one cluster from connect to disconnect, so they run in order.
 const region = 'eu-west-1';
 const roleArn = 'arn:aws:iam::111122223333:role/reroll/test/access';
 const eks = (name) => ['--eks', name, '--eks-region', region, '--role-arn', roleArn];
@@ -99,7 +99,7 @@ test.concurrent.for([
   expect([await entry(), await admin.get(binding)]).toEqual([null, undefined]);
 });
 
-test("when the forwarder's token cannot be stored, the entry and the rights are taken back", async () => {
+test("when the forwarder's token cannot be stored, the entry and the RBAC are taken back", async () => {
   refuses = (action, body) => action === 'AmazonSSM.PutParameter' && body.includes(TOKEN);
   const { code, stderr } = await reroll('connect', 'shop', ...eks('shop'), ...PROFILE).finally(
     () => (refuses = () => false),
@@ -130,7 +130,7 @@ test('a rotation hands the new token to the forwarder', async () => {
   expect((await entry()).tokenHashes).toEqual([old, hashToken((await inCluster())[TOKEN].Value)]);
 });
 
-test('disconnect removes the token, the entry and the rights', async () => {
+test('disconnect removes the token, the entry and the RBAC', async () => {
   expect(await reroll('disconnect', 'shop', '--yes', ...PROFILE)).toMatchObject({ code: 0 });
   expect([await entry(), await admin.get(binding), await inCluster()]).toEqual([null, undefined, {}]);
 });

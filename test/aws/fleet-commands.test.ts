@@ -84,7 +84,7 @@ test('check tells a missing access entry from a missing EKS cluster', async () =
   expect((await Promise.all([shown('check shop'), shown('check misnamed')])).join('\n\n')).toMatchInlineSnapshot(`
     "ok  registry  its entry is valid
     failed  reach  GET /version: 401 Unauthorized
-      The role needs an access entry in the group reroll. If the role was made anew, make the entry anew too
+      The role needs an access entry in the group reroll. If the role was recreated, recreate the entry too
 
     shop failed 1 check.
     exit 1
@@ -138,7 +138,7 @@ test('dead letters are listed, redriven and purged', async () => {
   `);
 });
 
-test('the docs name the rights that the commands above have used, and no other', async () => {
+test('the docs name the permissions that the commands above have used, and no other', async () => {
   const page = await readFile(join(import.meta.dirname, '../../docs/fleet.md'), 'utf8');
   expect(new Set(page.match(/\b(ssm|sqs|lambda):\w+/g))).toEqual(actions);
 });
@@ -182,10 +182,10 @@ describe.concurrent('trouble with AWS gets one line', () => {
     `);
   });
 
-  test('no right to invoke', async ({ expect }) => {
+  test('no permission to invoke', async ({ expect }) => {
     const reply = [403, { Message: 'not allowed' }, { 'x-amzn-errortype': 'AccessDeniedException' }];
     expect(await statusWhen(onInvoke(reply))).toMatchInlineSnapshot(`
-      "stderr: reroll: cannot invoke the function reroll-test-reconcile: not allowed. Ask for that right, or set another AWS_PROFILE.
+      "stderr: reroll: cannot invoke the function reroll-test-reconcile: not allowed. Ask for that permission, or set another AWS_PROFILE.
       exit 1"
     `);
   });
@@ -200,7 +200,7 @@ describe.concurrent('trouble with AWS gets one line', () => {
 
   test('a stack of a later release', async ({ expect }) => {
     expect(await statusWhen(onInvoke([200, { version: 2, ok: false, error: '' }]))).toMatchInlineSnapshot(`
-      "stderr: reroll: cannot read the answer of the function reroll-test-reconcile: version: the stack is of another release than this command: upgrade the older
+      "stderr: reroll: cannot read the answer of the function reroll-test-reconcile: version: the stack is of another release than this CLI: upgrade the older
       exit 1"
     `);
   });

@@ -17,7 +17,7 @@ import { ROOT, run } from '../support/run.ts';
 const ACCOUNT = '123456789012';
 const parameter = (name) => `arn:aws:ssm:us-east-1:${ACCOUNT}:parameter${name}`;
 
-let moto, front, service, cli, tls, door, downCluster, outputs, eksOutputs;
+let moto, front, service, cli, tls, ingest, downCluster, outputs, eksOutputs;
 const pools = [];
 const statements = new Map();
 const exercised = new Set();
@@ -80,7 +80,7 @@ async function startShipped(name) {
   return { invoke: (event) => pool.invoke(event), role: Role };
 }
 
-/** Holds each call since the function's start against the role that signed it, and gives the calls' names. */
+/** Checks each call since the function's start against the role that signed it, and returns the calls' names. */
 function expectAllowed(ownRole) {
   const refused = front.calls.flatMap((call) => {
     const session = front.sessions.get(/Credential=(\w+)/.exec(call.headers.authorization)[1]);
@@ -99,7 +99,7 @@ beforeAll(async () => {
     openAws(moto.endpoint),
     certificate(),
   ]);
-  door = await serve(() => [200], tls);
+  ingest = await serve(() => [200], tls);
   downCluster = await serve(() => [503], tls);
   front.cluster = { server: downCluster.url, ca: tls.cert };
   await writeFile(join(service.path, 'ca.pem'), tls.cert);
@@ -112,7 +112,7 @@ beforeAll(async () => {
     ...shared,
     ClusterId: 'shop',
     ClusterName: 'Shop',
-    AuditUrl: `${door.url}/audit`,
+    AuditUrl: `${ingest.url}/audit`,
     ReconcileRoleArn: outputs.ReconcileRoleArn,
   });
   await readRole(eksOutputs.AccessRoleArn);
@@ -154,7 +154,7 @@ beforeAll(async () => {
 
 afterAll(async () => {
   await Promise.all(pools.map((pool) => pool.stop()));
-  for (const server of [front, door, downCluster]) server?.stop();
+  for (const server of [front, ingest, downCluster]) server?.stop();
   await Promise.all([moto?.stop(), service?.remove()]);
 });
 
@@ -224,7 +224,7 @@ test("reconcile's role, and the cluster's, allow its calls", async () => {
 test("a forwarder's role allows its one call, and no other cluster's token", async () => {
   const { invoke, role } = await startShipped('forward-eks');
   await invoke(logBatch([auditEvent()]));
-  expect(door.requests).toMatchObject([{ url: '/audit/shop', headers: { authorization: 'Bearer token' } }]);
+  expect(ingest.requests).toMatchObject([{ url: '/audit/shop', headers: { authorization: 'Bearer token' } }]);
   expect(expectAllowed(role)).toEqual(new Set(['GetParameter']));
   expect(allows(role, 'ssm:GetParameter', parameter('/reroll/test/audit-tokens/other'))).toBe(false);
 });

@@ -21,7 +21,7 @@ async function failure(...args) {
     .trim()}`;
 }
 
-describe.concurrent('the command', () => {
+describe.concurrent('the CLI', () => {
   test('answers --help with no package loaded but its parser', async ({ expect }) => {
     const hook = `import { registerHooks } from 'node:module';
       registerHooks({ load: (url, context, next) => (console.error(url), next(url, context)) });`;
@@ -128,7 +128,7 @@ describe.concurrent('the command', () => {
     `);
   });
 
-  test('does so for missing rights, and for what does not exist', async ({ ns, expect }) => {
+  test('does so for missing permissions, and for what does not exist', async ({ ns, expect }) => {
     await ns.apply(deployment('web', { spec: { replicas: 0 } }));
     const admin = ['--kubeconfig', ns.kubeconfig];
     const viewer = ['--kubeconfig', await viewerOf(ns.stack.planes.local, ns, ns.name)];
@@ -142,8 +142,8 @@ describe.concurrent('the command', () => {
       (await failure('plan', '--id', 'nowhere', '--local', ns.stack.dir, ...admin)).replace(/nowhere: .*/, 'nowhere'),
     ]).toMatchInlineSnapshot(`
       [
-        "1 reroll: GET /api/v1/namespaces: 403 namespaces is forbidden: User "system:serviceaccount:shop:viewer" cannot list resource "namespaces" in API group "" at the cluster scope. Ask for that right, or choose another --context.",
-        "1 reroll: GET /apis/apps/v1/namespaces/default/deployments/web: 403 deployments.apps "web" is forbidden: User "system:serviceaccount:shop:viewer" cannot get resource "deployments" in API group "apps" in the namespace "default". Ask for that right, or choose another --context.",
+        "1 reroll: GET /api/v1/namespaces: 403 namespaces is forbidden: User "system:serviceaccount:shop:viewer" cannot list resource "namespaces" in API group "" at the cluster scope. Ask for that permission, or choose another --context.",
+        "1 reroll: GET /apis/apps/v1/namespaces/default/deployments/web: 403 deployments.apps "web" is forbidden: User "system:serviceaccount:shop:viewer" cannot get resource "deployments" in API group "apps" in the namespace "default". Ask for that permission, or choose another --context.",
         "1 reroll: context local has no deployment/wbe in shop: did you mean deployment/web?",
         "1 reroll: context local has no rollout/web in shop: check -n and --context",
         "1 reroll: context local has no namespace nowhere: check -n and --context",

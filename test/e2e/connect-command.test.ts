@@ -13,7 +13,7 @@ import { observe } from '../support/observe.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { sharedStack } from '../support/stack.ts';
 
-// One cluster's life, so these run in order.
+// These follow one cluster from connect to disconnect, so they run in order.
 const id = uniqueName('joined');
 const apiServerFlags = [];
 const system = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'reroll-system' } };
@@ -30,15 +30,19 @@ const readToken = () => readFile(inFolder(`reroll-${id}`, 'token'), 'utf8');
 async function statusOfPost(token) {
   const { auditUrl, auditCa } = stack.file.clusters[0];
   const headers = async () => ({ authorization: `Bearer ${token}` });
-  const door = openCluster({ server: new URL(auditUrl).origin, tls: { ca: await readFile(auditCa, 'utf8') }, headers });
+  const ingest = openCluster({
+    server: new URL(auditUrl).origin,
+    tls: { ca: await readFile(auditCa, 'utf8') },
+    headers,
+  });
   const body = { kind: 'EventList', apiVersion: 'audit.k8s.io/v1', items: [] };
-  return door
+  return ingest
     .request({ method: 'POST', path: `/audit/${id}`, body })
     .then(
       () => 200,
       ({ status }) => status,
     )
-    .finally(door.close);
+    .finally(ingest.close);
 }
 
 beforeAll(async () => {
@@ -129,7 +133,7 @@ test('a connected cluster, audited with the files that connect wrote, gets a rol
   expect(await seen.rollouts(web)).toBe(1);
 });
 
-test('it passes its check under narrower rights too, and with a new token for its service account', async () => {
+test('it passes its check under narrower RBAC too, and with a new token for its service account', async () => {
   const before = await stack.store.get(`credentials/${id}`);
   await cluster.admin('reroll-system').remove({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'reroll-token' } });
   await appendFile(inFolder('settings.yaml'), 'namespaces: [default]\nsecrets: none\n');

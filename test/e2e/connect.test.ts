@@ -28,7 +28,7 @@ beforeAll(async () => {
   cluster = await startBareCluster();
   admin = cluster.admin('reroll-system');
   api = cluster.client();
-  // Somebody else's: a Namespace takes seconds to delete, and none of this may ever go.
+  // Objects that are not Reroll's, and must never be deleted. Owning the Namespace would slow each test by seconds.
   await admin.apply(['reroll-system', 'shop', 'other'].map(namespace), configMap('notes', { a: 'b' }));
   await admin.apply(clusterRole('reroll-viewers', { [PART_OF.key]: PART_OF.value }));
 });
@@ -186,7 +186,7 @@ test('a second connect writes nothing, and one with new settings keeps the token
   });
 });
 
-test("the stored credentials have the rights of the fleet's defaults, and lose them on disconnect", async ({
+test("the stored credentials have the permissions of the fleet's defaults, and lose them on disconnect", async ({
   onTestFinished,
 }) => {
   await putDefaults(store, { secrets: 'none' });
@@ -228,7 +228,7 @@ test('an id that belongs to another server is not taken over by a wrong context'
   await expect(connect(target(), request())).rejects.toThrow('berlin is at https://berlin.example');
 });
 
-test('disconnect takes the rights before their guards, and finishes after any number of failures', async () => {
+test('disconnect removes RBAC before the admission policies, and finishes after any number of failures', async () => {
   const before = await everything();
   await connect(target(), request({ settings: { feed: 'none' } }));
   await api.request({

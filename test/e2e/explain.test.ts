@@ -23,7 +23,7 @@ const afterTheRecord = async (ns, workload) => {
 };
 
 describe.concurrent('reroll explain', () => {
-  test('tells of a restart, with view rights in one namespace alone', async ({ ns, expect }) => {
+  test('reports a restart, with view permissions in one namespace alone', async ({ ns, expect }) => {
     const [config, db] = [configMap('app', { color: 'red', size: 'm' }), secret('db', { password: 'old-value' })];
     const web = deployment('web', { reads: [keyRef(config, 'color'), db] });
     await ns.install(config, db, web);
@@ -286,7 +286,7 @@ describe.concurrent('reroll explain', () => {
     `);
   });
 
-  test('lets no text from the cluster steer the terminal', async ({ ns, expect }) => {
+  test('lets no text from the cluster control the terminal', async ({ ns, expect }) => {
     const config = configMap('app', { color: 'red' });
     const web = deployment('web', { reads: [config] });
     await ns.install(config, web);

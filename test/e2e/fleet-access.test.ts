@@ -26,16 +26,16 @@ async function behindAName(stack, onTestFinished) {
   return { ...front.address, ca: named.cert, tlsServerName: 'api.internal.test' };
 }
 
-test.concurrent("a cluster's token opens no other cluster's door", async ({ stack, namespace, expect }) => {
+test.concurrent("a cluster's token is refused at another cluster's audit URL", async ({ stack, namespace, expect }) => {
   const [one, other] = await Promise.all([namespace({ settings }), namespace({ settings })]);
-  const post = (door, token) =>
+  const post = (target, token) =>
     new Promise((resolve, reject) => {
       const options = { method: 'POST', ca: stack.planes.local.certificate.ca };
-      request(door.auditUrl, { ...options, headers: { authorization: `Bearer ${token}` } }, (response) =>
+      request(target.auditUrl, { ...options, headers: { authorization: `Bearer ${token}` } }, (response) =>
         resolve(response.resume().statusCode),
       )
         .on('error', reject)
-        .end(eventList([auditEvent({ objectRef: { namespace: door.name, name: 'knock' } })]));
+        .end(eventList([auditEvent({ objectRef: { namespace: target.name, name: 'knock' } })]));
     });
   const knocks = async (ns) => (await ns.sent()).filter(({ body }) => body.includes('"knock"')).length;
 

@@ -8,7 +8,7 @@ import { createNamespaces } from '../support/namespace.ts';
 import { configMap, deployment } from '../support/objects.ts';
 import { startOwnStack } from '../support/stack.ts';
 
-// A fleet's hold, heartbeat and dead letters are one for all, so these have a stack of their own and run in order.
+// Holds, the heartbeat and dead letters are shared by a whole stack, so these have their own and run in order.
 const config = configMap('app', { level: 'info' });
 const web = deployment('web', { reads: [config] });
 let stack, ns;
@@ -42,7 +42,7 @@ async function closedServer() {
   return url;
 }
 
-/** What `check` does not pass, with the fixes. */
+/** The failures and warnings of `check`, with their fixes. */
 const complaints = async (id) => (await shown(`check ${id}`)).replaceAll(/^(ok .*)?\n/gm, '');
 
 beforeAll(async () => {
@@ -109,7 +109,7 @@ describe('status, sweep and check', () => {
       (await ns.get(web)).metadata.resourceVersion,
       await ns.kubectl(['get', 'configmaps,secrets', '-n', 'reroll-system', '-o', 'name']),
     ];
-    await until('the record to rest', async () => !(await ns.record(web)).rollout);
+    await until('the record to be idle', async () => !(await ns.record(web)).rollout);
     const before = await state();
     expect(await shown('check local')).toMatchInlineSnapshot(`
       "ok  registry  its entry is valid
@@ -154,7 +154,7 @@ describe('status, sweep and check', () => {
     `);
   });
 
-  test('check names the fix for each way of not getting in', async () => {
+  test('check names the fix for each way of failing to connect', async () => {
     const clusters = {
       down: { address: { server: await closedServer() } },
       'other-ca': { address: { ca: (await certificate()).cert } },
@@ -170,7 +170,7 @@ describe('status, sweep and check', () => {
       exit 1
 
       failed  reach  cannot reach https://ADDRESS: unable to verify the first certificate
-        Store the cluster's present CA, or give one with --ca: reroll connect other-ca --local .
+        Store the cluster's current CA, or give one with --ca: reroll connect other-ca --local .
       other-ca failed 1 check.
       exit 1
 
@@ -185,20 +185,20 @@ describe('status, sweep and check', () => {
       exit 1
 
       failed  registry  registry parameter clusters/broken: settings.quietPeriod: expected a duration such as 30s, 5m or 1h30m, not "soon"
-        Mend that parameter. Until then nothing restarts
+        Fix that parameter. Until then nothing restarts
       broken failed 1 check.
       exit 1"
     `);
   });
 
-  test("check goes by the function's rights, and goes on past a failure", async () => {
+  test("check goes by the function's permissions, and goes on past a failure", async () => {
     const notify = [{ type: 'slack', secret: 'ops' }];
     await addCluster('outgrown', { settings: { kinds: ['Deployment', 'CronJob'], notify }, tokenHashes: [] });
     expect(await complaints('outgrown')).toMatchInlineSnapshot(`
       "failed  rights  may not get/list/patch cronjobs.batch, get/list/create jobs.batch
         Bring its RBAC up to the settings: reroll connect outgrown --local .
       failed  workloads  cronjobs.batch are not restarted: Reroll is forbidden to list them
-        Grant the missing rights, install the kind, or take it out of the settings
+        Grant the missing permissions, install the kind, or take it out of the settings
       failed  feed  it has no audit token
         Set "feed: none", or issue a token: reroll connect outgrown --local .
       failed  notify  the registry has no parameter notify/ops
@@ -258,7 +258,7 @@ describe('hold and release', () => {
       stderr: Changes are noted, and roll after: reroll release local --local .
       exit 0"
     `);
-    // No state tells that every copy of reconcile has seen it.
+    // Nothing observable shows that every instance of reconcile has seen the hold.
     await sleep(CACHE_LIFE);
     await ns.edit(config, { level: 'held' });
     await ns.settled();
@@ -361,7 +361,7 @@ describe('hold and release', () => {
       ]
     `);
     await ns.annotate(web, { 'reroll/rollout-timeout': null });
-    await ns.edit(config, { level: 'mended' });
+    await ns.edit(config, { level: 'fixed' });
     await ns.current(web);
     await ns.settled();
   });
@@ -403,7 +403,7 @@ describe('dlq', () => {
 
   test('redrives what a connected cluster can take, which then gets its rollout', async () => {
     await ns.withoutAudit(() => ns.edit(config, { level: 'redriven' }));
-    // It stays, or the looks that follow its rollout would be dead letters in turn.
+    // The cluster stays registered, or the requeues that follow its rollout would be dead-lettered too.
     await putCluster('late');
     await until('the function to know it', async () => (await json('status late')).clusters[0].ok);
     stack.queue.refuse((action) => (action === 'SendMessageBatch' ? 500 : undefined));

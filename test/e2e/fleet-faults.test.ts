@@ -34,7 +34,7 @@ afterAll(async () => {
 
 test('a client certificate serves in place of a token', async ({ namespace }) => {
   await putCredentials(stack.store, 'local', client);
-  // The rights pass from the service account to the certificate's group.
+  // The RBAC bindings move from the service account to the certificate's group.
   for (const object of clusterObjects(settingsSchema.parse(settings), GROUP)) {
     await applyObject(stack.plane().api, objectPath(object), object);
   }
@@ -71,7 +71,7 @@ test('with one cluster down and one hanging, two more in their batch are served 
   await until('a request to the hanging cluster', () => silent.requests.length > 0);
   expect(silent.requests.map(({ socket }) => socket.destroyed)).not.toContain(true);
 
-  // Once the hanging one fails too, only their notices come back.
+  // Once the hanging cluster fails too, only the two broken clusters' notices are retried.
   silent.stop();
   for (const ns of dead) {
     await until(`a retry for ${ns.name}`, async () => (await ns.pending()).some(({ receives }) => receives > 1));

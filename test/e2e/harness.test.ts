@@ -1,4 +1,4 @@
-// Other tests' verdicts rest on these.
+// Tests of the test harness, which the other tests rely on.
 import { describe, expect } from 'vitest';
 import { openCluster } from '../../src/cluster/api.ts';
 import { test, until } from '../support/e2e.ts';
@@ -30,7 +30,7 @@ describe.concurrent('the harness', () => {
     expect(await writesOf(ns)).toEqual(['before', 'after', 'lost', 'lost']);
   });
 
-  test('gives a namespace with its own settings its own events, and only the rights that they need', async ({
+  test('gives a namespace with its own settings its own events, and only the permissions that they need', async ({
     stack,
     namespace,
   }) => {

@@ -76,19 +76,24 @@ describe('forward-eks', () => {
     const tls = await certificate();
     const ca = join(folder.path, 'ca.pem');
     await writeFile(ca, tls.cert);
-    const [door, ssm] = await Promise.all([
+    const [ingest, ssm] = await Promise.all([
       serve(() => [200], tls),
       serve(() => [200, { Parameter: { Value: 'token' } }]),
     ]);
-    onTestFinished(() => [door, ssm].forEach(({ stop }) => stop()));
+    onTestFinished(() => [ingest, ssm].forEach(({ stop }) => stop()));
     const template = await readFile('infra/eks-cluster.yml', 'utf8');
     const [, memory, seconds] = /MemorySize: (\d+)\s+Timeout: (\d+)/.exec(template).map(Number);
     const pool = start(
       'forward-eks',
       { size: 1, memory, timeout: seconds * 1000 },
-      { AWS_ENDPOINT_URL: ssm.url, NODE_EXTRA_CA_CERTS: ca, REROLL_AUDIT_URL: door.url, REROLL_TOKEN_PARAMETER: '/t' },
+      {
+        AWS_ENDPOINT_URL: ssm.url,
+        NODE_EXTRA_CA_CERTS: ca,
+        REROLL_AUDIT_URL: ingest.url,
+        REROLL_TOKEN_PARAMETER: '/t',
+      },
     );
-    return { pool, forwarded: () => door.requests.flatMap(({ body }) => JSON.parse(body).items) };
+    return { pool, forwarded: () => ingest.requests.flatMap(({ body }) => JSON.parse(body).items) };
   }
 
   test('forwards all of a log batch that unpacks to nearly 64 MB', async () => {

@@ -10,7 +10,7 @@ const namesOf = (length, bytes = 0) => Array.from({ length }, (_, at) => `c${at}
 const warnings = async (ns, workload) =>
   (await ns.events(workload)).filter(({ type }) => type === 'Warning').map(({ message }) => message);
 
-describe.concurrent('a workload at a limit rolls, and one far past it is told the limit', () => {
+describe.concurrent('a workload at a limit rolls, and one far past it gets a warning that names the limit', () => {
   test('500 watched sources with 32,000 bytes of names, which all change at once', async ({ ns }) => {
     const sources = namesOf(500, 64).map((name) => configMap(name, { a: '1' }));
     const web = watching('web', 'c.*');

@@ -16,7 +16,7 @@ async function editThrice(ns, config) {
 }
 
 describe.concurrent('pacing', () => {
-  test('a flapping source backs off with one warning and one waiting look, and its last value lands', async ({
+  test('a flapping source backs off with one warning and one pending requeue, and its last value lands', async ({
     ns,
   }) => {
     const { config, web } = await installWeb(ns, { annotations: { ...AUTO, 'reroll/quiet-period': '0s' } });
@@ -31,8 +31,8 @@ describe.concurrent('pacing', () => {
     );
     for (let more = 0; more < 5; more++) await ns.edit(config, { value: `${++edits}` });
     await ns.stack.audit.flush();
-    // A look is sent before it is recorded, so passes that overlap may each send a copy of the same one.
-    const copies = await until('one waiting look', async () => {
+    // A requeue is sent before it is recorded, so passes that overlap may each send a copy of the same one.
+    const copies = await until('one pending requeue', async () => {
       const due = (await ns.pending()).map(({ notice }) => notice.dueAt);
       return new Set(due).size === 1 && due[0] !== undefined && due.length;
     });

@@ -153,7 +153,7 @@ describe('reroll plan, on a cluster that has nothing of Reroll', () => {
     `);
   });
 
-  test("looks at the context's namespace, and says what the user's rights hide", async ({ expect }) => {
+  test("looks at the context's namespace, and says what the user's permissions hide", async ({ expect }) => {
     expect(await plan(cluster.plane.kubeconfig)).toMatchInlineSnapshot(`
       "There is no workload to look at in default. -A looks at every namespace.
       "
@@ -195,7 +195,7 @@ describe('reroll plan, on a cluster that has nothing of Reroll', () => {
   });
 });
 
-test('reroll plan foresees what the next sweep does', async ({ ns, expect }) => {
+test('reroll plan predicts what the next sweep does', async ({ ns, expect }) => {
   const config = configMap('app', { color: 'red', size: 'm' });
   const annotations = { ...AUTO, 'reroll/quiet-period': '0s' };
   const workloads = [

@@ -6,7 +6,7 @@ import { ROOT, run } from './run.ts';
 
 export const BIN = join(ROOT, 'bin/reroll.js');
 
-/** Runs the command as a user does, with no kubeconfig but the one that the test names. */
+/** Runs the CLI as a user does, with no kubeconfig but the one that the test names. */
 export const reroll = (args, { env, ...options } = {}) =>
   run(process.execPath, [BIN, ...args], {
     ...options,
@@ -18,14 +18,14 @@ export const reroll = (args, { env, ...options } = {}) =>
     },
   });
 
-/** Output to pin: without times, ports and generated names. */
+/** Normalizes output for a snapshot: replaces times, ports and generated names. */
 export const steady = (text) =>
   text
     .replaceAll(/\d{4}-\d\d-\d\dT[\d:]{8}Z/g, 'TIME')
     .replaceAll(/127\.0\.0\.1:\d+/g, 'ADDRESS')
     .replaceAll(/\bt-[\da-f]{8}\b/g, 'shop');
 
-/** All that a command did, to pin: without measured times and ports, so also without the padding that they move. */
+/** A command's stdout, stderr and exit code for a snapshot, without durations, ports and column padding. */
 export function transcript({ code, stdout, stderr }) {
   const notes = stderr.split('\n').filter(Boolean);
   return [stdout.trimEnd(), ...notes.map((line) => `stderr: ${line}`), `exit ${code}`]
@@ -46,7 +46,7 @@ export const kubeconfigOf = ({ server, certificate }, user, context = {}) => ({
   'current-context': 'local',
 });
 
-/** A kubeconfig with the rights of Kubernetes' own `view` role, or with `rules`, in one namespace alone. */
+/** A kubeconfig with the permissions of Kubernetes' own `view` role, or with `rules`, in one namespace alone. */
 export async function viewerOf(plane, admin, namespace, rules) {
   const name = uniqueName('viewer');
   const apiGroup = 'rbac.authorization.k8s.io';

@@ -52,7 +52,7 @@ export const signedAt = (token) =>
       .replace(/(....)(..)(..)T(..)(..)/, '$1-$2-$3T$4:$5:'),
   );
 
-/** The role that a token proves to this cluster, or undefined. It works the signature out anew, without the SDK. */
+/** The role that a token proves to this cluster, or undefined. It recomputes the signature without the SDK. */
 export function verifyEksToken(token, clusterName, sessions) {
   if (!token.startsWith('k8s-aws-v1.')) return undefined;
   const { host, searchParams } = presignedUrl(token);

@@ -112,9 +112,9 @@ export async function createNamespaces(
   for (const space of spaces) await space.apply({ ...space.object, metadata: { name: space.name, ...metadata } });
   if (!isGuest) return spaces.map((space) => ({ ...space, ...stack.file.clusters.find(({ id }) => id === on) }));
 
-  let present = { namespaces: names, ...(typeof settings === 'function' ? settings(names) : settings) };
-  const door = await stack.fleet.addGuest({ id: cluster, on, settings: present, address });
+  let current = { namespaces: names, ...(typeof settings === 'function' ? settings(names) : settings) };
+  const guest = await stack.fleet.addGuest({ id: cluster, on, settings: current, address });
   /** Changes these settings, keeps the others, and resolves when they are in force. */
-  const configure = (changes) => stack.fleet.configure(cluster, (present = { ...present, ...changes }));
-  return spaces.map((space) => ({ ...space, ...door, auditCa: stack.planes[on].certificate.files.ca, configure }));
+  const configure = (changes) => stack.fleet.configure(cluster, (current = { ...current, ...changes }));
+  return spaces.map((space) => ({ ...space, ...guest, auditCa: stack.planes[on].certificate.files.ca, configure }));
 }

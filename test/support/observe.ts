@@ -43,7 +43,7 @@ export function observe(admin, namespace) {
     saw: async (workload) => (await pods(workload)).map(sawOf),
     record: async (workload) => recordOf(await admin.get(workload)),
     rollouts: (workload) => countRollouts(admin.api, refOf(workload)),
-    /** Waits until each is rolled out, with pods that started from the present config. */
+    /** Waits until each is rolled out, with pods that started from the current config. */
     async current(...workloads) {
       for (const workload of workloads.flat()) {
         const isCurrent = async () =>

@@ -53,7 +53,7 @@ describe('a wrong settings file', () => {
     expect(parse(content).error).toContain(`s.yaml, ${error}`);
   });
 
-  test('has each of its faults told, in order', () => {
+  test('has each of its mistakes reported, in order', () => {
     expect(parse('hold: 1\nfeed: 2').error).toMatch(/^s.yaml, line 1: hold.*\ns.yaml, line 2: feed/);
   });
 

@@ -2,7 +2,7 @@ import type { Check } from '../../model/probe.ts';
 import { counted } from '../../model/words.ts';
 import type { OutputFlags, StackFlags } from '../flags.ts';
 import { openAsker } from '../fleet/ask.ts';
-import { readEntries } from '../fleet/standing.ts';
+import { readEntries } from '../fleet/cluster-status.ts';
 import { columns } from '../output/table.ts';
 import { green, progress, red, show, yellow, type Line, type Span } from '../output/terminal.ts';
 import { openStack } from '../stack.ts';

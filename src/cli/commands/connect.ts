@@ -64,7 +64,7 @@ async function readRequest(options: ConnectOptions) {
   };
 }
 
-/** An API server that can reach the local stack runs on this machine, so it reads the files where they are. */
+/** With the local stack the API server runs on this machine, so it can read the files where they were written. */
 const webhookOf = ({ auditUrl, auditCa }: Stack, id: string, folder: string) => ({
   url: auditUrl(id),
   tokenFile: auditCa === undefined ? TOKEN_FILE : resolve(folder, 'token'),

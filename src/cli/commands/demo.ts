@@ -12,7 +12,7 @@ const narrator: Narrator = {
   outcome: (text) => console.log(`  ${styleText('green', '✓')} ${text}`),
 };
 
-async function play(dir: string, signal: AbortSignal): Promise<void> {
+async function runDemo(dir: string, signal: AbortSignal): Promise<void> {
   console.log('Starting etcd, kube-apiserver, kube-controller-manager, an SQS server and the functions, on loopback');
   const stack = await startStack({ dir, signal });
   try {
@@ -27,8 +27,8 @@ async function play(dir: string, signal: AbortSignal): Promise<void> {
 
 export async function demo(): Promise<void> {
   const dir = await mkdtemp(join(tmpdir(), 'reroll-demo-'));
-  process.exitCode = await untilInterrupted((signal) => play(dir, signal)).catch(async (cause: unknown) => {
-    // An empty folder is not worth a mention.
+  process.exitCode = await untilInterrupted((signal) => runDemo(dir, signal)).catch(async (cause: unknown) => {
+    // If no logs were written, do not point the user at them.
     if ((await readdir(dir)).length === 0) {
       await rmdir(dir);
       throw cause;

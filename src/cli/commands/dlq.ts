@@ -41,7 +41,7 @@ function showLetters(options: OutputFlags, letters: Letter[], unread: number): v
   );
 }
 
-/** The letters of one cluster, or all. A cluster that is gone may still have some. */
+/** The dead letters of one cluster, or of all. A disconnected cluster may still have some. */
 async function choose(stack: Stack, id: string | undefined, letters: Letter[], unread: number): Promise<Letter[]> {
   const chosen = letters.filter(({ cluster }) => id === undefined || cluster === id);
   if (unread > 0) say(`About ${counted(unread, 'message')} could not be read now. Run this again in two minutes.`);
@@ -70,7 +70,7 @@ export async function redrive(id: string | undefined, options: StackFlags): Prom
   await withDeadLetters(stack, async ({ letters, unread, remove }) => {
     const chosen = await choose(stack, id, letters, unread);
     if (chosen.length === 0) return;
-    // The others would come straight back.
+    // Invalid messages, and those for unknown clusters, would be dead-lettered again at once.
     const fit = chosen.filter(({ notice }) => notice && (notice.scope === 'fleet' || known.has(notice.cluster)));
     await stack.queue.send(fit.flatMap(({ notice }) => (notice ? { notice } : []))).catch((cause: unknown) => {
       throw new Error(`cannot send to the queue: ${messageOf(cause)}\nNo dead letter was removed.`, { cause });
@@ -83,7 +83,7 @@ export async function redrive(id: string | undefined, options: StackFlags): Prom
   });
 }
 
-/** Deletes what was shown, and nothing that came while the question stood. */
+/** Deletes only what was listed, not messages that arrived while the prompt was open. */
 export async function purge(id: string | undefined, options: StackFlags & OutputFlags & YesFlag): Promise<void> {
   const stack = await openStack(options);
   const shown = new Set((await showChosen(stack, id, options)).map((letter) => letter.id));

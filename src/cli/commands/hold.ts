@@ -1,7 +1,7 @@
 import { openHold, type HoldFlags } from '../fleet/holds.ts';
 import { say } from '../output/terminal.ts';
 
-/** Asks nothing, and needs neither the function nor a cluster: it is the brake. */
+/** This is the emergency stop, so it asks for no confirmation and needs neither the function nor a cluster. */
 export async function hold(id: string | undefined, options: HoldFlags): Promise<void> {
   const { stack, set, subject, held } = await openHold(id, options);
   if (!held) await set(true);

@@ -15,7 +15,7 @@ export interface LocalOptions {
   audit: boolean;
 }
 
-/** Whoever had no control plane may have no kubectl either, and one came with it. */
+/** The folder of the kubectl that was downloaded with the control plane, if the user has none on PATH. */
 async function folderOfKubectl(): Promise<string | undefined> {
   if (findPrograms('kubectl').length > 0) return undefined;
   const [fetched] = findPrograms('kubectl', dirname(await toolPath('kube-apiserver')));

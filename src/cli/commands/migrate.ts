@@ -13,7 +13,7 @@ import { agreedSettings, neededSettings, type Placed } from '../migrate/combine.
 import { differencesOf, type Difference } from '../migrate/differences.ts';
 import { markedSources } from '../migrate/marked-sources.ts';
 import { peerIn, TOOL_NAMES, type Peer, type Tool } from '../migrate/peers.ts';
-import { settingsOf } from '../migrate/reach.ts';
+import { settingsOf } from '../migrate/watched.ts';
 import { translate, type Translation } from '../migrate/translate.ts';
 import { dim, progress, say, show, type Line } from '../output/terminal.ts';
 
@@ -52,7 +52,7 @@ async function findPeers({ api, context }: Kube, { namespace, from }: MigrateOpt
   );
 }
 
-/** The workloads that a peer, or Reroll in its place, may restart. */
+/** The workloads that Reloader or Wave may restart today, or Reroll after the migration. */
 async function readWorkloads({ api }: Kube, translations: Translation[], notes: string[]): Promise<Placed[]> {
   const all = translations.map(settingsOf);
   const names = all.every(({ namespaces }) => namespaces.length > 0) ? all.flatMap(({ namespaces }) => namespaces) : [];
@@ -78,7 +78,7 @@ async function readWorkloads({ api }: Kube, translations: Translation[], notes: 
     }));
 }
 
-async function survey(kube: Kube, target: Target | undefined, options: MigrateOptions): Promise<Migration> {
+async function readMigration(kube: Kube, target: Target | undefined, options: MigrateOptions): Promise<Migration> {
   progress('Looking for Reloader and Wave');
   const peers = target ? [await namedPeer(kube, target, options)] : await findPeers(kube, options);
   const translations = peers.map(translate);
@@ -99,7 +99,7 @@ async function survey(kube: Kube, target: Target | undefined, options: MigrateOp
   };
 }
 
-/** All but the settings is comment, so that the whole is a settings file. */
+/** Everything except the settings is a YAML comment, so the output is a valid settings file. */
 function render({ from, settings, differences, notes }: Migration): Line[] {
   const yaml = stringify(settings, { lineWidth: 0 }).trimEnd();
   const byObject = Map.groupBy(differences, ({ object, namespace }) => `${object} in ${namespace}`);
@@ -111,7 +111,7 @@ function render({ from, settings, differences, notes }: Migration): Line[] {
     ...from.map((peer) =>
       dim(`# From ${TOOL_NAMES[peer.tool]}: ${peer.workload} in ${peer.namespace} (${peer.image})`),
     ),
-    // Not `{}`, under which no line could be added.
+    // Not `{}`: the user could not append a setting after that.
     ...(yaml === '{}' ? ['# The default settings match its flags.'] : yaml.split('\n')),
     '',
     ...(notes.length > 0 ? [...notes.map((note) => `# ${note}`), ''] : []),
@@ -121,7 +121,7 @@ function render({ from, settings, differences, notes }: Migration): Line[] {
 
 export async function migrate(text: string | undefined, options: MigrateOptions): Promise<void> {
   const target = text === undefined ? undefined : parseTarget(text, [KINDS.Deployment, KINDS.StatefulSet]);
-  const migration = await withKube(options, (kube) => survey(kube, target, options));
+  const migration = await withKube(options, (kube) => readMigration(kube, target, options));
   show(options, migration, render);
   const { length } = migration.differences;
   if (length > 0 && options.output === 'text' && !process.stdout.isTTY) {

@@ -1,17 +1,17 @@
 import type { OutputFlags, StackFlags } from '../flags.ts';
-import { readStandings } from '../fleet/standing.ts';
-import { backlogTable, fleetTable, paragraphs, troubles } from '../fleet/tables.ts';
+import { readStatuses } from '../fleet/cluster-status.ts';
+import { backlogTable, fleetTable, paragraphs, problemLines } from '../fleet/tables.ts';
 import { say, show } from '../output/terminal.ts';
 import { openStack } from '../stack.ts';
 
 export async function status(id: string | undefined, options: StackFlags & OutputFlags): Promise<void> {
   const stack = await openStack(options);
-  const clusters = await readStandings(stack, id);
+  const clusters = await readStatuses(stack, id);
   show(options, { clusters }, () =>
     clusters.length === 0 ? [] : paragraphs(fleetTable(clusters), id === undefined ? [] : backlogTable(clusters)),
   );
   if (clusters.length === 0) say(`The fleet has no cluster yet. Add one: reroll connect ID ${stack.flag}`);
-  const unread = troubles(clusters, stack.flag);
+  const unread = problemLines(clusters, stack.flag);
   say(...unread);
   if (unread.length > 0) process.exitCode = 1;
 }

@@ -13,7 +13,7 @@ export interface SweepOptions extends StackFlags {
   timeout: string;
 }
 
-/** Goes by the queue, as the schedule does, and waits for the cluster's heartbeat to move. */
+/** Queues a sweep as the schedule does, and waits for it to update the cluster's heartbeat. */
 export async function sweep(id: string, options: SweepOptions): Promise<void> {
   const timeout = parseDuration(options.timeout);
   if (!timeout.ok) throw new UsageError(`--timeout: ${timeout.error}`);
@@ -21,7 +21,7 @@ export async function sweep(id: string, options: SweepOptions): Promise<void> {
   const stack = await openStack(options);
   await findCluster(stack, id);
   const ask = openAsker(stack);
-  // Not thrown: the usual advice is about this machine's network, and the trouble is the function's.
+  // Not thrown: `reportFailure` would advise checking this machine's network, but it is the function that failed.
   const giveUp = (reason: string) => {
     say(`reroll: ${reason}. Run: reroll check ${id} ${stack.flag}`);
     process.exitCode = 1;

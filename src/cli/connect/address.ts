@@ -2,7 +2,7 @@ import type { Connection } from '../../cluster/connection.ts';
 import type { Address, EksAddress } from '../../fleet/entry.ts';
 import { UsageError } from '../usage-error.ts';
 
-/** What the flags say. What they leave out stays as the registry has it. */
+/** The address fields given as flags. Omitted ones keep their value in the registry. */
 export interface AddressFlags extends Omit<Address, 'eks'> {
   eks: Partial<EksAddress>;
 }
@@ -24,7 +24,9 @@ function eksAddress(flags: Partial<EksAddress>, before: EksAddress | undefined):
 
 const isLoopback = (server: string) => /^(localhost|127\.[\d.]+|\[::1\]|0\.0\.0\.0)$/.test(new URL(server).hostname);
 
-/** How reconcile is to reach the cluster. The kubeconfig's proxy is the user's own, so it is never taken over. */
+/**
+ * The address at which reconcile reaches the cluster. The kubeconfig's proxy is the user's own, so it is never copied.
+ */
 export function chooseAddress(
   { eks: eksFlags, ...flags }: AddressFlags,
   before: Address | undefined,
@@ -42,7 +44,7 @@ export function chooseAddress(
   }
   const { ca, servername, rejectUnauthorized } = kubeconfig.tls;
   const own = given({ ca, tlsServerName: servername });
-  // For its own server the kubeconfig is proven right. For another it is only the best guess.
+  // The kubeconfig's TLS settings are known to work for its own server. For another server they are only a fallback.
   const known = server === kubeconfig.server ? { ...before, ...own } : { ...given({ ca }), ...before };
   const address = { ...known, ...given(flags), server };
   if (address.ca === undefined && rejectUnauthorized === false) {

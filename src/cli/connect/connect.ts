@@ -27,14 +27,14 @@ import type { Target } from './target.ts';
 import { deliverToForwarder, openAccount } from './tokens.ts';
 
 export interface ConnectRequest {
-  /** An administrator's way to the cluster. */
+  /** A client with cluster administrator permissions. */
   api: ClusterApi;
   kubeconfig: Pick<Connection, 'server' | 'tls'>;
   webhook: Webhook;
   address: AddressFlags;
   /** Replaces the cluster's own settings. */
   settings?: SettingsInput;
-  /** Of a user in the group `reroll`, in place of a service account. */
+  /** A client certificate of a user in the group `reroll`, used instead of a service account. */
   certificate?: { cert: string; key: string };
   /** The folder for a self-managed API server's files. */
   out: string;
@@ -43,15 +43,15 @@ export interface ConnectRequest {
 export interface Connected {
   address: Address;
   settings: Settings;
-  /** Whether a token was issued. An earlier one stays, and cannot be shown again. */
+  /** Whether a new audit token was issued. An existing one is kept, and cannot be shown again. */
   issuedToken: boolean;
 }
 
-/** Only `reroll release` or the file itself lifts a hold. */
+/** New settings keep an existing hold, unless they set `hold` themselves. */
 const nextSettings = (given: SettingsInput | undefined, before: SettingsInput = {}): SettingsInput =>
   given === undefined ? before : { ...(before.hold && { hold: true }), ...given };
 
-/** The settings as reconcile will see them, over the fleet's defaults. */
+/** The settings as reconcile will see them: the entry's, merged over the fleet's defaults. */
 async function effectiveSettings({ store, id }: Target, entry: Entry): Promise<Settings> {
   const cluster = parseCluster(store.kind, id, JSON.stringify(entry), await store.get('defaults'));
   if (!cluster.ok) throw new UsageError(`cannot connect ${id} like this: ${cluster.error}`);
@@ -107,7 +107,7 @@ async function prepare(target: Target, request: ConnectRequest) {
   return { before, entry, settings, credentialsBefore, certificate, installed, forwarder: account?.token };
 }
 
-/** Makes the cluster and the registry what the request says, or else leaves both as they were. */
+/** Applies the request to the cluster and the registry. On failure, rolls both back. */
 export const connect = (target: Target, request: ConnectRequest): Promise<Connected> =>
   allOrNothing(target, async (journal) => {
     const { id, store } = target;

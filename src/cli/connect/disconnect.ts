@@ -18,7 +18,9 @@ const stateSchema = z.object({
   }),
 });
 
-/** The key, the heartbeat and the slots, which would stay behind in a Namespace that is somebody else's. */
+/**
+ * Deletes the fingerprint key, heartbeat and rollout slots, which would remain if Reroll does not own the Namespace.
+ */
 async function removeState(api: ClusterApi, { say }: Target): Promise<void> {
   for (const resource of [LEASES, SOURCES.configmap, SOURCES.secret]) {
     const names = await list(api, { path: pathOf(resource, SYSTEM_NAMESPACE), metadataOnly: true }, (item) => {
@@ -34,7 +36,7 @@ async function removeState(api: ClusterApi, { say }: Target): Promise<void> {
   }
 }
 
-/** Before the entry goes, since only the entry says where the token is. */
+/** Must run before the registry entry is deleted, since only the entry says where the token is. */
 async function removeForwarderToken(target: Target, clusterIsGone: boolean): Promise<void> {
   const { store, id, stage, eksProfile, say } = target;
   const entry = parseStored(entrySchema, (await store.get(`clusters/${id}`)) ?? '');
@@ -69,7 +71,7 @@ async function removeAll(target: Target, api: ClusterApi | undefined): Promise<v
   await removeState(api, target);
 }
 
-/** Removes what `connect` made, the last first. Without `api`, only the registry's part. Stamps and records stay. */
+/** Removes what `connect` created, in reverse order. Without `api`, only from the registry. Stamps and records stay. */
 export const disconnect = (target: Target, api: ClusterApi | undefined): Promise<void> =>
   removeAll(target, api).catch((cause: unknown) => {
     throw new Error(

@@ -45,7 +45,7 @@ export function forwarderToken(
   };
 }
 
-/** Proves first that the credentials are of the cluster's account, so that no token is left in another. */
+/** First verifies that the credentials belong to the cluster's account, so that no token is stored in the wrong one. */
 export async function openEksAccount(
   eks: EksAddress,
   stage: string,

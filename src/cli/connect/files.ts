@@ -21,7 +21,7 @@ async function makeFolder(journal: Journal, folder: string): Promise<void> {
   });
 }
 
-/** Writes files into a folder. The one named `token` is for its owner's eyes alone. */
+/** Writes files into a folder. The one named `token` is readable only by its owner. */
 export async function writeFiles(journal: Journal, folder: string, files: Record<string, string>): Promise<void> {
   await makeFolder(journal, folder);
   for (const [name, text] of Object.entries(files)) {

@@ -7,7 +7,7 @@ import { MINUTE } from '../../model/duration.ts';
 import { describe, isOurs, read, remove, type Live } from './installed.ts';
 import type { Journal } from './journal.ts';
 
-/** What an upgrade or new settings may change. The rest, such as a hold on the Namespace, is not ours to touch. */
+/** The fields that an upgrade or new settings may change. Others, such as a hold on the Namespace, are left alone. */
 const OWN_FIELD: Partial<Record<Manifest['kind'], string>> = {
   ValidatingAdmissionPolicy: 'spec',
   ValidatingAdmissionPolicyBinding: 'spec',
@@ -17,10 +17,10 @@ const OWN_FIELD: Partial<Record<Manifest['kind'], string>> = {
   RoleBinding: 'subjects',
 };
 
-async function waitFor<T>(what: string, { signal }: Journal, look: () => Promise<T | undefined>): Promise<T> {
+async function waitFor<T>(what: string, { signal }: Journal, poll: () => Promise<T | undefined>): Promise<T> {
   for (const end = Date.now() + MINUTE; Date.now() < end; await sleep(200)) {
     signal?.throwIfAborted();
-    const found = await look();
+    const found = await poll();
     if (found !== undefined) return found;
   }
   throw new Error(`waited a minute for ${what}`);
@@ -47,7 +47,7 @@ async function update(api: ClusterApi, journal: Journal, object: Manifest, live:
       contentType: JSON_PATCH,
       body: [{ op: 'add', path: `/${field}`, value: value ?? null }],
     });
-  // Only the server knows its defaults, so it is asked what the object would become.
+  // Only the API server knows its defaults, so a dry run shows what the object would become.
   const next = z.looseObject({}).parse(await set(object[field], 'All'));
   if (isDeepStrictEqual(next[field], live[field])) return;
   await journal.take({
@@ -57,7 +57,7 @@ async function update(api: ClusterApi, journal: Journal, object: Manifest, live:
   });
 }
 
-/** Creates each object, or brings it up to date. A Namespace may be somebody else's; nothing else may. */
+/** Creates or updates each object. An existing Namespace may belong to someone else; any other object must be ours. */
 export async function installObjects(api: ClusterApi, journal: Journal, objects: Manifest[]): Promise<void> {
   for (const object of objects) {
     const live = await readSettled(api, journal, object);
@@ -71,7 +71,7 @@ export async function installObjects(api: ClusterApi, journal: Journal, objects:
   }
 }
 
-/** Takes back what earlier settings granted and the present ones do not. */
+/** Deletes objects that earlier settings needed and the current ones do not. */
 export async function pruneObjects(api: ClusterApi, journal: Journal, installed: Live[], objects: Manifest[]) {
   const wanted = new Set(objects.map(objectPath));
   for (const live of installed.filter((object) => !wanted.has(objectPath(object))).toReversed()) {

@@ -20,7 +20,7 @@ const objectSchema = z.looseObject({
   }),
 });
 
-/** An object as the cluster has it. */
+/** An object as read from the cluster. */
 export type Live = z.output<typeof objectSchema> & ObjectRef;
 
 export const isOurs = ({ metadata }: Live): boolean => metadata.labels[PART_OF.key] === PART_OF.value;
@@ -36,7 +36,7 @@ export async function read(api: ClusterApi, ref: ObjectRef): Promise<Live | unde
 export const remove = (api: ClusterApi, ref: ObjectRef): Promise<unknown> =>
   unlessMissing(api.request({ method: 'DELETE', path: objectPath(ref), discard: true }));
 
-/** What any earlier `connect` left, whatever its settings were, in the order of creation. */
+/** The objects that any earlier `connect` installed, whatever its settings were, in order of creation. */
 export async function findInstalled(api: ClusterApi): Promise<Live[]> {
   const labelSelector = `${PART_OF.key}=${PART_OF.value}`;
   const found = INSTALLED_KINDS.map(async (kind) => {

@@ -5,7 +5,7 @@ import { UsageError } from '../usage-error.ts';
 export type Say = (line: string) => void;
 
 export interface Step {
-  /** As an order, such as `create clusterrole/reroll`. */
+  /** In the imperative, such as `create clusterrole/reroll`. */
   what: string;
   run: () => Promise<unknown>;
   /** Must do no harm if `run` did nothing. */
@@ -18,10 +18,11 @@ export interface Journal {
   signal: AbortSignal | undefined;
 }
 
-/** Thrown by a step that certainly changed nothing, because somebody else got there first. */
-export class Overtaken extends Error {}
+/** Thrown by a step that changed nothing because of a concurrent write, and so must not be undone. */
+export class ConcurrentWriteError extends Error {}
 
-const isRefusal = (error: unknown) => error instanceof Overtaken || hasStatus(error, 400, 401, 403, 404, 409, 422);
+const isRefusal = (error: unknown) =>
+  error instanceof ConcurrentWriteError || hasStatus(error, 400, 401, 403, 404, 409, 422);
 
 async function undoAll(taken: Step[], say: Say): Promise<string> {
   const left: string[] = [];
@@ -35,7 +36,7 @@ async function undoAll(taken: Step[], say: Say): Promise<string> {
   return taken.length > 0 ? 'Every step was undone.' : 'Nothing was changed.';
 }
 
-/** Runs `work`. If it throws or `signal` aborts, the steps that it took are undone, the last first. */
+/** Runs `work`. If it throws or `signal` aborts, its steps are undone in reverse order. */
 export async function allOrNothing<T>(
   { say, signal }: { say: Say; signal?: AbortSignal },
   work: (journal: Journal) => Promise<T>,
@@ -44,7 +45,7 @@ export async function allOrNothing<T>(
 
   async function take(step: Step): Promise<void> {
     signal?.throwIfAborted();
-    // Noted first, because a write that got no answer may have been made.
+    // Recorded before it runs, because a write that got no response may still have been applied.
     taken.push(step);
     await step.run().catch((cause: unknown) => {
       if (isRefusal(cause)) taken.pop();

@@ -1,7 +1,7 @@
 import type { ParameterName } from '../../fleet/backend.ts';
 import { entrySchema, parseStored, type Entry } from '../../fleet/entry.ts';
 import type { Store } from '../../fleet/store.ts';
-import { Overtaken, type Journal } from './journal.ts';
+import { ConcurrentWriteError, type Journal } from './journal.ts';
 
 export async function readEntry(store: Store, id: string): Promise<{ entry: Entry; text: string } | undefined> {
   const text = await store.get(`clusters/${id}`);
@@ -11,7 +11,7 @@ export async function readEntry(store: Store, id: string): Promise<{ entry: Entr
   return { entry: entry.value, text };
 }
 
-/** Takes a parameter from `before`, as it was read, to `after`. Undefined stands for no parameter. */
+/** Changes a parameter from `before`, as read earlier, to `after`. Undefined means that it does not exist. */
 export async function changeParameter(
   store: Store,
   journal: Journal,
@@ -28,7 +28,7 @@ export async function changeParameter(
       const kept = (await store.get(name)) === before;
       if (kept && (before !== undefined || after === undefined)) return set(after);
       if (kept && after !== undefined && (await store.create(name, after))) return undefined;
-      throw new Overtaken('somebody else has just changed it');
+      throw new ConcurrentWriteError('somebody else has just changed it');
     },
     undo: async () => (await store.get(name)) === after && set(before),
   });

@@ -5,7 +5,7 @@ import { say } from '../output/terminal.ts';
 import type { Stack } from '../stack.ts';
 import type { Say } from './journal.ts';
 
-/** One cluster of one Reroll stack, and how the command talks to its user. */
+/** One cluster of one Reroll stack, and where the CLI prints its progress. */
 export interface Target {
   id: string;
   stage: string;

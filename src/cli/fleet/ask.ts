@@ -7,7 +7,7 @@ import { ANSWERS, type Answers } from '../../model/probe.ts';
 import type { Stack } from '../stack.ts';
 
 /** Just over the function's own timeout, so that its error comes before ours. */
-const PATIENCE = 70 * SECOND;
+const INVOKE_TIMEOUT = 70 * SECOND;
 
 /** The function ran and failed, which may be the fault of the one cluster that it was asked about. */
 export class FunctionError extends Error {}
@@ -17,9 +17,9 @@ const schemas: { [Ask in keyof Answers]: z.ZodType<Answers[Ask]> } = ANSWERS;
 
 export type Asker = <Ask extends keyof Answers>(ask: Ask, cluster: string) => Promise<Answers[Ask]>;
 
-/** Puts questions to reconcile, so that the answers hold for its network and rights and not for this machine's. */
+/** Invokes reconcile with probes, so that results reflect its network and permissions and not this machine's. */
 export function openAsker({ reconcile: { client: config, name } }: Stack): Asker {
-  const client = new LambdaClient({ ...config, requestHandler: { ...AWS_TIMEOUTS, requestTimeout: PATIENCE } });
+  const client = new LambdaClient({ ...config, requestHandler: { ...AWS_TIMEOUTS, requestTimeout: INVOKE_TIMEOUT } });
   return async (ask, cluster) => {
     const Payload = JSON.stringify({ probe: { cluster, ask } });
     const reply = await client

@@ -1,4 +1,4 @@
-// SQS has no way to look at a message but to receive it, which hides it from others for a while.
+// SQS cannot peek: reading a message means receiving it, which hides it from other readers for a while.
 import {
   ChangeMessageVisibilityBatchCommand,
   DeleteMessageBatchCommand,
@@ -16,9 +16,9 @@ import { cannot } from '../../model/parsed.ts';
 import { progress, say } from '../output/terminal.ts';
 import type { Stack } from '../stack.ts';
 
-/** After this, what an interrupted command had received is back. */
+/** The visibility timeout. If the CLI is interrupted, the messages that it received reappear after this. */
 const HIDDEN_FOR = 2 * MINUTE;
-/** Leaves the time to deal with what was read before it comes back. */
+/** Leaves time to process the received messages before they become visible again. */
 const READ_FOR = HIDDEN_FOR / 3;
 const BATCH = 10;
 const CALLS_AT_ONCE = 8;
@@ -49,7 +49,7 @@ function letterOf({ MessageId = '', ReceiptHandle = '', Body = '', Attributes, M
     body: Body,
     notice,
     cluster: notice && notice.scope !== 'fleet' ? notice.cluster : MessageAttributes?.cluster?.StringValue,
-    // SQS gives no reason with what it moves here itself.
+    // Messages that SQS's redrive policy moved here have no reason attribute.
     reason: MessageAttributes?.reason?.StringValue ?? 'failed on every try',
     sentAt: new Date(Number(Attributes?.SentTimestamp ?? 0)).toISOString(),
   };
@@ -84,7 +84,7 @@ export async function withDeadLetters<T>({ sqs }: Stack, work: (reading: Reading
       QueueUrl,
       MaxNumberOfMessages: BATCH,
       VisibilityTimeout: HIDDEN_FOR / SECOND,
-      // Without a wait, SQS asks only some of its servers, and an empty answer proves nothing.
+      // Short polling samples only some SQS servers, so an empty response would not mean an empty queue.
       WaitTimeSeconds: 1,
       MessageAttributeNames: ['All'],
       MessageSystemAttributeNames: ['SentTimestamp' as const],
@@ -115,7 +115,7 @@ export async function withDeadLetters<T>({ sqs }: Stack, work: (reading: Reading
     const unread = await read().catch(cannot('read the dead-letter queue'));
     return await work({ letters: [...taken.values()], unread, remove });
   } finally {
-    // They come back by themselves, so this must not hide what the work did.
+    // The messages reappear by themselves, so a failure here must not mask the result of `work`.
     await putBack().catch(() => say('Some dead letters stay hidden for two minutes, as SQS would not put them back.'));
   }
 }

@@ -7,7 +7,7 @@ export interface HoldFlags extends StackFlags {
   all?: boolean;
 }
 
-/** The hold of one cluster, or with `--all` the fleet's, which is a hold of its own in `defaults`. */
+/** The hold on one cluster, or with `--all` the separate fleet-wide hold, which is stored in `defaults`. */
 export async function openHold(id: string | undefined, flags: HoldFlags) {
   if ((id === undefined) === (flags.all === undefined)) throw new UsageError('name one cluster, or give --all');
   const stack = await openStack(flags);
@@ -19,10 +19,10 @@ export async function openHold(id: string | undefined, flags: HoldFlags) {
     return text;
   }
 
-  /** Reads anew, as a question may have stood on the screen for long. */
+  /** Reads the parameter again, since it may have changed while a confirmation prompt was open. */
   async function set(hold: boolean): Promise<void> {
     const text = withHold(hold, await read());
-    if (!text.ok) throw new Error(`registry parameter ${name}: ${text.error}. Until it is mended, it restarts nothing`);
+    if (!text.ok) throw new Error(`registry parameter ${name}: ${text.error}. Until it is fixed, it restarts nothing`);
     await stack.store.put(name, text.value);
   }
 

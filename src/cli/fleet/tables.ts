@@ -1,39 +1,39 @@
 import { formatDuration, HOUR, SECOND } from '../../model/duration.ts';
-import type { Pulse } from '../../model/probe.ts';
+import type { Health } from '../../model/probe.ts';
 import { table } from '../output/table.ts';
 import { green, red, yellow, type Line, type Span } from '../output/terminal.ts';
-import type { Hold, Standing } from './standing.ts';
+import type { Hold, ClusterStatus } from './cluster-status.ts';
 
 const HOLDS: Record<Hold, string> = { fleet: 'held (fleet)', cluster: 'held', inside: 'held (inside)' };
 
-/** In seconds, and from an hour on in minutes. */
+/** Precise to the second, or from an hour on to the minute. */
 export function age(since: string, now: string): string {
   const time = Math.max(SECOND, Date.parse(now) - Date.parse(since));
   return formatDuration(time < HOUR ? time : time - (time % (60 * SECOND)));
 }
 
-function feedCell({ state, lagSeconds = 0 }: Pulse['feed']): Span {
+function feedCell({ state, lagSeconds = 0 }: Health['feed']): Span {
   if (state === 'ok') return formatDuration(lagSeconds * SECOND);
   if (state === 'silent') return red(state);
   return state === 'late' ? yellow(state) : state;
 }
 
-function sweepCell({ at, sweep }: Pick<Pulse, 'at' | 'sweep'>): Span {
+function sweepCell({ at, sweep }: Pick<Health, 'at' | 'sweep'>): Span {
   if (!sweep) return 'never';
   return sweep.overdue ? red(`${age(sweep.at, at)} ago, overdue`) : `${age(sweep.at, at)} ago`;
 }
 
-function stateCell(standing: Standing): Span {
-  const stops = [...standing.holds.map((hold) => HOLDS[hold]), ...(standing.dryRun ? ['dry run'] : [])];
-  if (!standing.ok) return red(['error', ...stops].join(', '));
-  const { feed, sweep, failed, problems } = standing;
+function stateCell(status: ClusterStatus): Span {
+  const stops = [...status.holds.map((hold) => HOLDS[hold]), ...(status.dryRun ? ['dry run'] : [])];
+  if (!status.ok) return red(['error', ...stops].join(', '));
+  const { feed, sweep, failed, problems } = status;
   const isDegraded = feed.state === 'silent' || sweep?.overdue || failed > 0 || problems.length > 0;
   if (isDegraded) return red(['degraded', ...stops].join(', '));
   return stops.length > 0 ? yellow(stops.join(', ')) : green('ok');
 }
 
-export function fleetTable(standings: Standing[]): Line[] {
-  const rows = standings.map((one) => [
+export function fleetTable(statuses: ClusterStatus[]): Line[] {
+  const rows = statuses.map((one) => [
     one.id,
     stateCell(one),
     ...(one.ok
@@ -43,9 +43,9 @@ export function fleetTable(standings: Standing[]): Line[] {
   return table(['CLUSTER', 'STATE', 'FEED LAG', 'LAST SWEEP', 'MANAGED', 'WAITING', 'FAILED'], rows);
 }
 
-/** Nothing, if no workload waits or has failed. */
-export function backlogTable(standings: Standing[]): Line[] {
-  const seen = standings.filter((one) => one.ok);
+/** Empty if no workload is waiting or has failed. */
+export function backlogTable(statuses: ClusterStatus[]): Line[] {
+  const seen = statuses.filter((one) => one.ok);
   const rows = seen.flatMap(({ id, at, backlog }) =>
     backlog.map(({ namespace, workload, state, since, sources, message }) => [
       id,
@@ -64,11 +64,11 @@ export function backlogTable(standings: Standing[]): Line[] {
 }
 
 /** A line for each thing that could not be read, with the next step. */
-export const troubles = (standings: Standing[], flag: string): Line[] =>
-  standings.flatMap((one) =>
+export const problemLines = (statuses: ClusterStatus[], flag: string): Line[] =>
+  statuses.flatMap((one) =>
     (one.ok ? one.problems : [one.error]).map((text) => `${one.id}: ${text}. Run: reroll check ${one.id} ${flag}`),
   );
 
-/** With an empty line between those that have any. */
+/** Joins the non-empty parts with a blank line. */
 export const paragraphs = (...parts: Line[][]): Line[] =>
   parts.filter((part) => part.length > 0).flatMap((part, index) => (index === 0 ? part : ['', ...part]));

@@ -1,4 +1,4 @@
-// The library's own runner tells a plugin nothing, and hides a prompt that the plugin then waits on for ever.
+// Runs kubeconfig exec plugins. The client library's runner passes no exec info, and hides prompts, so plugins hang.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
@@ -61,7 +61,7 @@ export function openPlugin(plugin: Plugin, cluster: object): (refused: boolean) 
     const asked = (latest ??= run(plugin, cluster));
     const { expirationTimestamp } = await asked;
     const expired = Date.parse(expirationTimestamp ?? '') <= Date.now();
-    // Requests that wait side by side share one new run.
+    // Concurrent requests share one new run of the plugin.
     if ((refused || expired) && latest === asked) latest = run(plugin, cluster);
     return latest;
   };

@@ -11,7 +11,7 @@ import { decode } from '../decode.ts';
 import type { KubeFlags } from '../flags.ts';
 import { UsageError } from '../usage-error.ts';
 
-/** What the library leaves out of a user. */
+/** The fields of a kubeconfig user that the client library drops. */
 const extrasSchema = z.looseObject({
   users: z
     .array(z.object({ name: z.string(), user: z.object({ tokenFile: z.string().optional() }).nullish() }))
@@ -19,7 +19,7 @@ const extrasSchema = z.looseObject({
 });
 const execSchema = z.looseObject({ command: z.string() });
 
-/** As kubectl takes them: relative to the file, except a command with no slash, which is looked up in PATH. */
+/** Resolves paths as kubectl does: relative to the file, except a command with no slash, which is looked up in PATH. */
 function withPaths(user: User, folder: string, tokenFile: string | undefined): User {
   const exec = execSchema.safeParse(user.exec).data;
   if (exec?.command.includes('/') && !isAbsolute(exec.command)) {
@@ -32,7 +32,7 @@ function withPaths(user: User, folder: string, tokenFile: string | undefined): U
 /** The first document, which is all that kubectl reads. */
 function contentOf(path: string): unknown {
   const lineCounter = new LineCounter();
-  // A parser's own excerpt of the file could show a token.
+  // The YAML parser's error quotes the file, which could reveal a token.
   const options = { lineCounter, prettyErrors: false, logLevel: 'error', merge: true, uniqueKeys: false } as const;
   const [document] = parseAllDocuments(decode(readFileSync(path)), options);
   const [error] = document?.errors ?? [];
@@ -57,7 +57,7 @@ function loadFile(path: string): KubeConfig {
   }
 }
 
-/** By kubectl's rule, that the first file to name a thing wins. The library's own merge refuses a repeated name. */
+/** Merges as kubectl does: the first file to define a name wins. The client library's merge rejects duplicates. */
 function merge(configs: KubeConfig[]): KubeConfig {
   const merged = new KubeConfig();
   merged.loadFromOptions({
@@ -73,8 +73,8 @@ function load(named: string | undefined): KubeConfig {
   if (named !== undefined) return loadFile(named);
   const listed = (process.env.KUBECONFIG ?? '').split(delimiter).filter(Boolean);
   const paths = listed.length > 0 ? listed : [join(homedir(), '.kube', 'config')];
-  const present = paths.filter((path) => existsSync(path));
-  if (present.length > 0) return merge(present.map(loadFile));
+  const existing = paths.filter((path) => existsSync(path));
+  if (existing.length > 0) return merge(existing.map(loadFile));
   if (listed.length > 0 || !process.env.KUBERNETES_SERVICE_HOST) {
     throw new UsageError(`there is no kubeconfig at ${paths.join(' or ')}: name one with --kubeconfig or KUBECONFIG`);
   }

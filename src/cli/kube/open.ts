@@ -10,12 +10,12 @@ import { openPlugin, pluginSchema } from './exec-plugin.ts';
 import { loadKubeconfig } from './kubeconfig.ts';
 import { proxyFromEnvironment } from './proxy.ts';
 
-/** The cluster that the user's kubeconfig points to, with the user's own rights. */
+/** The cluster that the user's kubeconfig points to, with the user's own permissions. */
 export interface Kube {
   api: ClusterApi;
   connection: Connection;
   context: string;
-  /** The context's, or `default`. */
+  /** The context's namespace, or `default`. */
   namespace: string;
 }
 
@@ -30,7 +30,7 @@ const credentialsSchema = z.object({
   headers: z.record(z.string(), z.string().trim()),
 });
 
-/** Gives the TLS options and headers of the current context. `refused` says that the last ones met a 401. */
+/** Returns the TLS options and headers of the current context. `refused` means that the last ones got a 401. */
 function openCredentials(config: KubeConfig, server: string) {
   const user = config.getCurrentUser();
   const exec: unknown = user?.exec;

@@ -12,7 +12,7 @@ import type { Workload } from '../../model/workload.ts';
 import { forShell } from '../output/shell.ts';
 import type { Placed } from './combine.ts';
 import { TOOL_NAMES } from './peers.ts';
-import { covers, reachOf, settingsOf, subjectIn, type Reach } from './reach.ts';
+import { covers, watchedBy, settingsOf, subjectIn, type Watched } from './watched.ts';
 import { PAUSED_AT, type Translation } from './translate.ts';
 
 type Code =
@@ -29,11 +29,11 @@ type Code =
 
 export interface Difference {
   namespace: string;
-  /** As kubectl takes it. */
+  /** In kubectl's form, such as `deployment/web`. */
   object: string;
   code: Code;
   message: string;
-  /** A command that mends it. */
+  /** A command that fixes it. */
   fix: string | null;
 }
 type Found = Pick<Difference, 'code' | 'message'> & { fix?: string };
@@ -44,7 +44,7 @@ const volumesSchema = z.array(z.object({ csi: z.object({ driver: z.string() }).o
 const patchCommand = ({ namespace, id }: Workload, patch: object) =>
   `kubectl -n ${forShell(namespace)} patch ${forShell(id)} --type merge -p ${forShell(JSON.stringify(patch))}`;
 
-/** What a peer began, and nobody will finish once it is gone. */
+/** Changes that Reloader or Wave made to a workload, and that nothing will revert once the tool is removed. */
 function leftovers(workload: Workload, translations: readonly Translation[]): Found[] {
   const { annotations, spec } = workload;
   const found: Found[] = [];
@@ -85,7 +85,7 @@ function usesCsi(workload: Workload, translation: Translation, { namespace }: Pl
   return picksByUse && volumes.some(({ csi }) => csi?.driver === 'secrets-store.csi.k8s.io');
 }
 
-function underReloader(placed: Placed, translation: Translation, reach: Reach): Found[] {
+function underReloader(placed: Placed, translation: Translation, reach: Watched): Found[] {
   const { workload } = placed;
   const annotations = allAnnotations(workload);
   const found: Found[] = [];
@@ -123,7 +123,7 @@ function asJob({ kind, spec }: Workload, isManaged: boolean): Found {
     : say('a change will run one Job, within its concurrencyPolicy, which Reloader ignores');
 }
 
-/** Wave narrows to keys as Reroll does, except for the `items` of a plain volume. */
+/** Like Reroll, Wave watches only the referenced keys, except for the `items` of a plain volume. */
 const isNarrower = ({ keys, references }: Watch, byReloader: boolean) =>
   keys !== undefined && (byReloader || references.some(({ via }) => via === 'volume'));
 
@@ -132,7 +132,7 @@ const isSeenByWave = ({ references }: Watch) =>
   references.length === 0 ||
   references.some(({ user, via }) => user !== 'init' || via === 'volume' || via === 'projected');
 
-function watchChanges(before: Map<Translation, Reach>, after: Pick<Subject, 'watches' | 'managed'>): Found[] {
+function watchChanges(before: Map<Translation, Watched>, after: Pick<Subject, 'watches' | 'managed'>): Found[] {
   const watchers = new Map<string, string>();
   for (const [{ peer }, { watches }] of before) {
     for (const { id } of peer.tool === 'wave' ? watches.filter(isSeenByWave) : watches) {
@@ -145,7 +145,7 @@ function watchChanges(before: Map<Translation, Reach>, after: Pick<Subject, 'wat
   const narrowed = kept
     .filter((watch) => isNarrower(watch, watchers.get(watch.id) === TOOL_NAMES.reloader))
     .map(({ id, keys = [] }) => `${id} (${listOf(keys)})`);
-  // A name pattern has no watch to show for it.
+  // A name pattern adds no entry to `watches`, so compare `managed` too.
   const wasManaged = [...before.values()].some(({ managed }) => managed);
   if (wasManaged && !after.managed && lost.length === 0) lost.push('the sources of its pattern');
   if (!wasManaged && after.managed && gained.length === 0) gained.push('the sources of its pattern');
@@ -160,7 +160,7 @@ function watchChanges(before: Map<Translation, Reach>, after: Pick<Subject, 'wat
 export function differencesOf(placed: Placed, translations: readonly Translation[], settings: Settings): Difference[] {
   const { workload, namespace } = placed;
   const covering = translations.filter((one) => covers(settingsOf(one), workload, namespace));
-  const before = new Map(covering.map((one) => [one, reachOf(one, workload, namespace)]));
+  const before = new Map(covering.map((one) => [one, watchedBy(one, workload, namespace)]));
   const after = covers(settings, workload, namespace)
     ? subjectIn(workload, namespace, settings)
     : { watches: [], managed: false };

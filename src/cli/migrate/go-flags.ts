@@ -6,8 +6,8 @@ export interface Flags {
   isOn: (name: string) => boolean;
   /** Every item of a flag that may be repeated, or hold a list. */
   list: (name: string) => string[];
-  /** The flags given that nobody has asked for. */
-  unasked: () => string[];
+  /** The flags that were given but never read through this interface. */
+  unread: () => string[];
 }
 
 /** Reads a Go program's command line. `switches` take no value unless it follows a `=`. */
@@ -38,6 +38,6 @@ export function parseFlags(
         .flatMap((value) => value.replaceAll('"', '').split(','))
         .map((item) => item.trim())
         .filter(Boolean),
-    unasked: () => [...given.keys()].filter((name) => !asked.has(name)),
+    unread: () => [...given.keys()].filter((name) => !asked.has(name)),
   };
 }

@@ -9,12 +9,12 @@ import { IGNORE, MATCH } from '../../model/names.ts';
 import { coversNamespace } from '../../model/scope.ts';
 import { forShell } from '../output/shell.ts';
 import type { Difference } from './differences.ts';
-import { settingsOf } from './reach.ts';
+import { settingsOf } from './watched.ts';
 import type { Translation } from './translate.ts';
 
 const sourceSchema = z.object({ metadata: metadataSchema });
 
-/** The sources that have `match` or `ignore` under a key that only this Reloader knows. */
+/** The sources that have `match` or `ignore` under a custom annotation key of this Reloader. */
 export async function markedSources(api: ClusterApi, translation: Translation, notes: string[]): Promise<Difference[]> {
   const marks = [...translation.renamed].filter(([usual]) => usual === MATCH || usual === IGNORE);
   if (marks.length === 0) return [];

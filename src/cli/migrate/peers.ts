@@ -1,4 +1,4 @@
-// Finds a Reloader or Wave in the cluster, and reads how it was started.
+// Finds a peer, meaning a Reloader or Wave, in the cluster, and reads its arguments and environment.
 import * as z from 'zod';
 import type { ClusterApi } from '../../cluster/api.ts';
 import { readSource } from '../../cluster/sources.ts';
@@ -51,7 +51,7 @@ function toolOf({ image, env }: Container): Tool | undefined {
   return /(^|\/)(wave-k8s|pusher)[-/]wave$/.test(repository) ? 'wave' : undefined;
 }
 
-/** As the kubelet does it: `$(NAME)` is a variable, and `$$` a dollar. */
+/** Expands as the kubelet does: `$(NAME)` is a variable, and `$$` a literal dollar. */
 const expand = (text: string, env: Peer['env']) =>
   text.replaceAll(/\$\$|\$\(([^()]*)\)/g, (all, name?: string) => (name === undefined ? '$' : (env.get(name) ?? all)));
 
@@ -78,7 +78,7 @@ async function environmentOf(api: ClusterApi, namespace: string, container: Cont
   return { env, unread: [...unread] };
 }
 
-/** The peer that a workload runs, if any. With `assumed`, its first container is that tool unless an image tells. */
+/** The peer that a workload runs, if any. If no image identifies one, the first container is taken to be `assumed`. */
 export async function peerIn(api: ClusterApi, workload: Workload, assumed?: Tool): Promise<Peer | undefined> {
   const containers = z.array(containerSchema).parse(valueAt(workload.rawTemplate, ['spec', 'containers']));
   const container = containers.find(toolOf) ?? containers[0];

@@ -1,4 +1,4 @@
-// One peer's flags and environment, as settings.
+// Translates the flags and environment of one peer (Reloader or Wave) into Reroll's settings.
 import * as keys from '../../decision/annotations.ts';
 import { IGNORE, MATCH } from '../../model/names.ts';
 import { describeIssues } from '../../model/parsed.ts';
@@ -8,9 +8,9 @@ import type { Peer } from './peers.ts';
 
 export interface Translation {
   peer: Peer;
-  /** Its `kinds` are all that the peer restarts. */
+  /** Its `kinds` lists every kind that the peer restarts. */
   settings: SettingsInput;
-  /** The annotation keys that it reads in place of the usual ones, by the usual one. */
+  /** Maps a default annotation key to the custom key that the peer reads instead. */
   renamed: ReadonlyMap<string, string>;
   watchesCsi: boolean;
   notes: string[];
@@ -34,8 +34,8 @@ const RENAMING_FLAGS = {
   'pause-deployment-time-annotation': PAUSED_AT,
 };
 const RELOADER_SWITCHES = ['auto-reload-all', 'enable-csi-integration', 'alert-on-reload'];
-/** They say how the peer's own process runs. */
-const OWN_AFFAIRS =
+/** Flags that only configure the peer's own process, and so need no translation. */
+const PROCESS_FLAGS =
   /^(log-|zap-|leader-election|(metrics|health|pprof)-addr$|enable-(ha|pprof)$|sync-(period|after-restart)$|kubeconfig$|alert-|v$|logtostderr$)/;
 
 /** Reloader also takes `key:value`, and `*` for any value. */
@@ -119,11 +119,11 @@ export function translate(peer: Peer): Translation {
   const notes: string[] = [];
   const { flags, ...translated } = (peer.tool === 'wave' ? fromWave : fromReloader)(peer, notes);
   const where = `${peer.workload} in ${peer.namespace}`;
-  // To drop such a flag would widen what restarts.
+  // Ignoring such a flag would make Reroll restart more than the peer does.
   const { error } = settingsSchema.safeParse(translated.settings);
   if (error) throw new Error(`a flag of ${where} makes no valid setting: ${describeIssues(error)}`);
   // Names only: a value may be a secret.
-  const unknown = flags.unasked().filter((name) => !OWN_AFFAIRS.test(name));
+  const unknown = flags.unread().filter((name) => !PROCESS_FLAGS.test(name));
   if (unknown.length > 0) notes.push(`No setting stands for --${unknown.join(', --')} of ${where}.`);
   if (peer.unread.length > 0) {
     notes.push(`You may not read ${peer.unread.join(', ')}, so what ${where} takes from there is left out.`);

@@ -3,7 +3,7 @@ import type { YesFlag } from '../flags.ts';
 import { UsageError } from '../usage-error.ts';
 import { safe, say } from './terminal.ts';
 
-/** Returns only if the user agrees to `action`, which is worded as an order: "delete 3 messages". */
+/** Returns only if the user agrees to `action`, which is in the imperative: "delete 3 messages". */
 export async function confirm({ yes }: YesFlag, action: string): Promise<void> {
   if (yes) return;
   if (!process.stdin.isTTY) throw new UsageError(`there is no terminal to ask on: add --yes to ${action}`);

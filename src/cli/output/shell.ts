@@ -1,3 +1,3 @@
-/** One word of a command that the user may paste. */
+/** Quotes one argument of a shell command that the user may paste. */
 export const forShell = (text: string): string =>
   /^[-\w./]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;

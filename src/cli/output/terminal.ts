@@ -2,13 +2,13 @@ import { styleText } from 'node:util';
 
 type Style = Parameters<typeof styleText>[0];
 
-/** Controls, and the characters that reorder or hide text, which can all come from a cluster. */
+/** Control characters, and those that reorder or hide text. Text from a cluster may contain any of them. */
 const UNSAFE = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
 
 const escaped = (text: string) =>
   text.replaceAll(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
-/** One line of text that a terminal shows and does not obey. */
+/** Makes text one line, and escapes anything that a terminal would interpret. */
 export const safe = (text: string): string => text.replace(/\s*\n\s*/g, ' ').replace(UNSAFE, escaped);
 
 export interface Styled {
@@ -16,7 +16,7 @@ export interface Styled {
   text: string;
 }
 export type Span = string | Styled;
-/** Text reaches a terminal only as lines of spans, so that nothing can forget to escape it. */
+/** All output is built from spans, which are escaped when written, so no caller can forget to. */
 export type Line = Span | Span[];
 
 const styled = (style: Style) => (text: string) => ({ style, text });
@@ -41,7 +41,7 @@ export const say = (...lines: Line[]): void => write(process.stderr, lines);
 /** The version of every command's `-o json`. Fields may be added within it. */
 const JSON_VERSION = 1;
 
-/** Prints `data` on stdout: as JSON, or as `render` words it. */
+/** Prints `data` on stdout: as JSON, or as the text from `render`. */
 export function show<T extends object>({ output }: { output: string }, data: T, render: (data: T) => Line[]): void {
   if (output !== 'json') return write(process.stdout, render(data));
   const json = JSON.stringify({ version: JSON_VERSION, ...data }, undefined, 2);
@@ -56,7 +56,7 @@ function clearProgress(): void {
   showsProgress = false;
 }
 
-/** A line on a terminal that the next output replaces. A log file gets none. */
+/** Shows a progress line that the next output overwrites. Does nothing unless stderr is a terminal. */
 export function progress(text: string): void {
   if (!process.stderr.isTTY || process.env.TERM === 'dumb') return;
   clearProgress();

@@ -15,7 +15,7 @@ const outFlag = (command: Command) =>
 
 export function addConnectCommands(program: Command): void {
   withFlags(program.command('connect'), stackFlags, kubeFlags, outFlag)
-    .description('add a cluster to the fleet, or bring its settings and rights up to date')
+    .description('add a cluster to the fleet, or bring its settings and RBAC up to date')
     .addArgument(clusterArgument())
     .option('--settings <file>', "a YAML or JSON map that replaces the cluster's own settings")
     .option('--export <dir>', 'only write the objects as files, with no secret in them')

@@ -39,7 +39,7 @@ export function addFleetCommands(program: Command): void {
     .action(async (id: Id, options: ShowFlags) => (await import('../commands/status.ts')).status(id, options));
 
   withFlags(program.command('check'), stackFlags, outputFlag)
-    .description("test a cluster's reach, rights and feed, as the function sees them")
+    .description("test a cluster's connectivity, RBAC and feed, as the function sees them")
     .addArgument(clusterArgument())
     .addHelpText('after', examples('reroll check berlin --stage prod'))
     .action(async (id: string, options: ShowFlags) => (await import('../commands/check.ts')).check(id, options));

@@ -4,7 +4,7 @@ import type { MigrateOptions } from '../commands/migrate.ts';
 import type { PlanOptions } from '../commands/plan.ts';
 import { clusterIdOption, examples, kubeFlags, namespaceOption, outputFlag, stackFlags, withFlags } from '../flags.ts';
 
-/** The settings live in the registry, which those who look at a cluster may have no way to. */
+/** Settings live in the registry, which someone inspecting a cluster may have no access to. */
 const settingsFlags = (command: Command) =>
   stackFlags(
     command

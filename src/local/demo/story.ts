@@ -6,26 +6,26 @@ import { NAMESPACE, openShop, WORKLOADS } from './shop.ts';
 
 export interface Narrator {
   step: (text: string) => void;
-  /** Something that was read back, and is as it should be. */
+  /** Prints an outcome that has been verified. */
   outcome: (text: string) => void;
 }
 
-const told = (counts: readonly number[]) =>
+const formatCounts = (counts: readonly number[]) =>
   WORKLOADS.map(({ kind, name }, at) => `${kind.toLowerCase()}/${name} ${counts[at]}`).join(', ');
 
-/** Plays the demo on a stack. Throws at the first outcome that is wrong. */
+/** Runs the demo on a stack. Throws at the first wrong outcome. */
 export async function tellStory(stack: Stack, { step, outcome }: Narrator, signal: AbortSignal): Promise<void> {
   const shop = openShop(stack.plane().api);
-  const patience = { signal, timeout: MINUTE };
+  const waitOptions = { signal, timeout: MINUTE };
   const scope = { namespace: NAMESPACE };
 
   async function expectPods(greeting: string, rollouts: number): Promise<void> {
-    await until(`pods that saw greeting=${greeting}`, () => shop.runsWith(greeting), patience);
-    await settled(stack, { ...scope, ...patience });
+    await until(`pods that saw greeting=${greeting}`, () => shop.runsWith(greeting), waitOptions);
+    await settled(stack, { ...scope, ...waitOptions });
     const counts = await shop.rollouts();
     if (counts.some((count) => count !== rollouts))
-      throw new Error(`expected ${rollouts} rollouts each, but found ${told(counts)}`);
-    outcome(`every pod started with greeting=${greeting}; rollouts so far: ${told(counts)}`);
+      throw new Error(`expected ${rollouts} rollouts each, but found ${formatCounts(counts)}`);
+    outcome(`every pod started with greeting=${greeting}; rollouts so far: ${formatCounts(counts)}`);
   }
 
   step('Install a Deployment, a DaemonSet and a StatefulSet, annotated reloader.stakater.com/auto, that read one key');
@@ -35,10 +35,10 @@ export async function tellStory(stack: Stack, { step, outcome }: Narrator, signa
   step('Edit that key: all three roll');
   const before = stack.queue.sent(scope).length;
   await shop.patchConfig({ data: { greeting: 'bonjour' } });
-  const { body } = await until('a notice', () => stack.queue.sent(scope)[before], patience);
+  const { body } = await until('a notice', () => stack.queue.sent(scope)[before], waitOptions);
   outcome(`the audit webhook reached ingest, which queued ${body}`);
   await expectPods('bonjour', 1);
-  const event = await until('an Event', async () => (await shop.restartEvents())[0], patience);
+  const event = await until('an Event', async () => (await shop.restartEvents())[0], waitOptions);
   outcome(`reconcile left an Event on deployment/web: ${event}`);
 
   step('Edit a label, and a key that nobody reads: nothing rolls');
@@ -54,7 +54,11 @@ export async function tellStory(stack: Stack, { step, outcome }: Narrator, signa
   const broken = '{"version":1,"scope":"galaxy"}';
   await stack.queue.send(broken);
   const isBroken = (letter: { body: string }) => letter.body === broken;
-  const letter = await until('the dead letter', async () => (await stack.queue.deadLetters()).find(isBroken), patience);
+  const letter = await until(
+    'the dead letter',
+    async () => (await stack.queue.deadLetters()).find(isBroken),
+    waitOptions,
+  );
   if (Object.keys(letter.attributes).length === 0) throw new Error('the dead letter has no reason');
   outcome(`the dead-letter queue holds it: ${Object.values(letter.attributes).join(', ')}`);
 }

@@ -14,11 +14,11 @@ export type FunctionName = 'ingest' | 'reconcile';
 export interface FunctionOptions {
   /** A folder with `ingest/index.mjs` and `reconcile/index.mjs`, in place of our own build. */
   bundles?: string;
-  /** Over the environment that the stack gives both functions. */
+  /** Overrides the environment that the stack gives both functions. */
   env?: Record<string, string>;
   /** The most reconcile workers at once. */
   workers?: number;
-  /** Of reconcile, in milliseconds. */
+  /** The timeout of reconcile, in milliseconds. */
   timeout?: number;
 }
 

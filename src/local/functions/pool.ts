@@ -78,7 +78,7 @@ export function openPool({ name, bundle, env, size, timeout, memory, onLine }: P
     worker ??= await startWorker();
     const invocation: Invocation = { requestId: randomUUID(), deadline: Date.now() + timeout, event };
     const reply = replyOf(worker);
-    // A send fails only to a worker that has died, which the reply tells.
+    // A send fails only if the worker has died, which the reply reports.
     worker.child.send(invocation, () => undefined);
     try {
       return await reply;

@@ -48,15 +48,15 @@ export async function startNodes(api: ClusterApi, connection: Connection): Promi
   const stopping = new AbortController();
   const { signal } = stopping;
   const history = recent<PodStart>();
-  /** The pods that are being looked after, by `namespace/name`. `wake` ends a wait for a change. */
-  const tended = new Map<string, { uid: string; wake?: () => void }>();
+  /** The pods that are being simulated, by `namespace/name`. `wake` ends a wait for a change. */
+  const simulated = new Map<string, { uid: string; wake?: () => void }>();
   const blocked = new Set<string>();
   let bound = 0;
 
   const watch = { api, connection, signal };
   const onSource = (key: string) => {
     const namespace = key.slice(0, key.indexOf('/') + 1);
-    for (const pod of blocked) if (pod.startsWith(namespace)) tended.get(pod)?.wake?.();
+    for (const pod of blocked) if (pod.startsWith(namespace)) simulated.get(pod)?.wake?.();
   };
   const sources = {
     configmap: mirror({ ...watch, path: pathOf(SOURCES.configmap), schema: sourceSchema, onChange: onSource }),
@@ -66,9 +66,9 @@ export async function startNodes(api: ClusterApi, connection: Connection): Promi
 
   function onPod(key: string): void {
     const pod = pods.items.get(key);
-    const before = tended.get(key);
+    const before = simulated.get(key);
     before?.wake?.();
-    if (pod === undefined) tended.delete(key);
+    if (pod === undefined) simulated.delete(key);
     else if (before?.uid !== pod.metadata.uid) void tend(pod);
   }
 
@@ -80,7 +80,7 @@ export async function startNodes(api: ClusterApi, connection: Connection): Promi
     const key = keyOf(first);
     const { namespace, name, uid, labels, creationTimestamp } = first.metadata;
     const self: { uid: string; wake?: () => void } = { uid };
-    tended.set(key, self);
+    simulated.set(key, self);
     const path = pathOf(PODS, namespace, name);
     const send = (request: ApiRequest) => api.request({ ...request, discard: true, signal });
     const change = () => new Promise<void>((resolve) => (self.wake = resolve));
@@ -120,7 +120,8 @@ export async function startNodes(api: ClusterApi, connection: Connection): Promi
     }
 
     for (let pod = pods.items.get(key); pod?.metadata.uid === uid && !signal.aborted; pod = pods.items.get(key)) {
-      // Whether the API server is down or the pod has gone, the next look at the pod tells what is left to do.
+      // Whether the API server is down or the pod has gone, the next iteration reads the pod again and continues from
+      // there.
       await step(pod).catch(() => sleep(RETRY_DELAY));
     }
     if (start) start.goneAt = Date.now();

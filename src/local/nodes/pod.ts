@@ -43,7 +43,7 @@ export function startedPatch({ metadata, spec }: Pod, saw: Saw, healthy: boolean
     ? { terminated: { exitCode: 0, reason: 'Completed', startedAt, finishedAt: startedAt } }
     : { running: { startedAt } };
   return {
-    // The uid keeps this from a StatefulSet's next pod of the same name.
+    // The uid stops this patch from applying to a StatefulSet's next pod of the same name.
     metadata: { uid: metadata.uid, annotations: { [SAW]: JSON.stringify(saw) } },
     status: {
       phase: done ? 'Succeeded' : 'Running',

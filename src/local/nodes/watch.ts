@@ -68,7 +68,7 @@ export function mirror<T extends Named>({
 
   void (async () => {
     while (!signal.aborted) {
-      // A stopped API server and an expired watch have the same cure.
+      // Whether the API server stopped or the watch expired, the fix is to list again.
       await follow().catch(() => undefined);
       await sleep(250, undefined, { ref: false });
     }

@@ -8,7 +8,7 @@ const leavesOf = (command, path = []) =>
     : command.commands.flatMap((child) => leavesOf(child, [...path, child.name()]));
 const NAMES = leavesOf(buildProgram()).map(({ name }) => name);
 
-/** Parses a command line as the command would, and gives the name of what it would run. */
+/** Parses a command line as the CLI would, and gives the name of what it would run. */
 async function parsed(line) {
   const program = buildProgram();
   let chosen;

@@ -18,18 +18,18 @@ const EVERY_REQUEST = {
 
 const peerId = (at: number) => `peer-${at}`;
 
-export interface ArenaOptions extends Pick<StackOptions, 'settings'> {
-  /** The real controllers and the simulated nodes. Timings go without, as they would compete for the processor. */
+export interface BenchClusterOptions extends Pick<StackOptions, 'settings'> {
+  /** Runs the real controllers and the simulated nodes. Off for timings, as they would compete for the CPU. */
   workloads?: boolean;
   /** The peers use Reroll's control plane, so only one contender may run at a time. */
   shared?: boolean;
-  /** For the functions. */
+  /** Environment variables for the functions. */
   env?: Record<string, string>;
   /** Each API server writes every request to a file. */
   logRequests?: boolean;
 }
 
-export interface Arena extends AsyncDisposable {
+export interface BenchCluster extends AsyncDisposable {
   reroll: Reroll;
   peers: Contender[];
   /** Reroll, then the peers. */
@@ -39,9 +39,9 @@ export interface Arena extends AsyncDisposable {
 }
 
 /** Fresh control planes for one row: Reroll's stack, and one for each peer. */
-export async function openArena(plan: Plan, options: ArenaOptions = {}): Promise<Arena> {
+export async function openBenchCluster(plan: Plan, options: BenchClusterOptions = {}): Promise<BenchCluster> {
   const { settings = UNPACED, workloads = false, shared, env, logRequests } = options;
-  const root = await mkdtemp(join(plan.dir, 'arena-'));
+  const root = await mkdtemp(join(plan.dir, 'cluster-'));
   const ending = new AbortController();
   const signal = AbortSignal.any([plan.signal, ending.signal]);
   setMaxListeners(0, signal);
@@ -49,7 +49,7 @@ export async function openArena(plan: Plan, options: ArenaOptions = {}): Promise
   const logs = new Map<ControlPlane, string>();
   await using cleanup = new AsyncDisposableStack();
 
-  async function homeOf(name: string) {
+  async function prepareDir(name: string) {
     const dir = join(root, name);
     const [policy, log] = [join(dir, 'policy.json'), join(dir, 'requests.log')];
     await mkdir(dir);
@@ -59,7 +59,7 @@ export async function openArena(plan: Plan, options: ArenaOptions = {}): Promise
   }
 
   async function startPlane(name: string): Promise<ControlPlane> {
-    const { log, common } = await homeOf(name);
+    const { log, common } = await prepareDir(name);
     const plane = await startControlPlane(common);
     cleanup.defer(plane.stop);
     plane.broken.addEventListener('abort', () => fail(plane.broken.reason));
@@ -67,7 +67,7 @@ export async function openArena(plan: Plan, options: ArenaOptions = {}): Promise
     return plane;
   }
 
-  const { log, common } = await homeOf('reroll');
+  const { log, common } = await prepareDir('reroll');
   const ignoreNamespaces = shared ? plan.peers.map((_, at) => peerId(at)) : [];
   // One worker, so that it is always the warm one, and the one whose memory is read.
   const stack = await startStack({

@@ -1,4 +1,5 @@
-// What a peer watches for a workload. Reroll follows the peers' rules, so its own code can say, given their view.
+// What a peer (Reloader or Wave) watches for a workload. Reroll follows the same rules, so this runs Reroll's own code
+// on the annotations and settings that the peer sees.
 import { waveExtras } from '../../decision/annotations.ts';
 import { memo } from '../../decision/memo.ts';
 import { subjectOf } from '../../decision/subject.ts';
@@ -15,13 +16,13 @@ import { bareNamespace } from '../inspect/read.ts';
 import type { Translation } from './translate.ts';
 
 /** What a tool watches for one workload, before any source is read. */
-export interface Reach {
+export interface Watched {
   watches: readonly Watch[];
-  /** A name pattern manages a workload that has no watch yet. */
+  /** Can be true with no `watches`, if the workload has only a name pattern. */
   managed: boolean;
 }
 
-const NOTHING: Reach = { watches: [], managed: false };
+const NOTHING: Watched = { watches: [], managed: false };
 
 export function covers(settings: Settings, workload: Workload, namespace: Namespace): boolean {
   return isInScope(settings, namespace) && settings.kinds.some((name) => name === workload.kind.name);
@@ -30,7 +31,7 @@ export function covers(settings: Settings, workload: Workload, namespace: Namesp
 export const subjectIn = (workload: Workload, namespace: Namespace, settings: Settings) =>
   subjectOf(workload, { namespace, names: {}, trigger: NO_NOTICE }, settings);
 
-/** The other namespaces that Wave's extras name. */
+/** The other namespaces that Wave's `extra-*` annotations refer to. */
 export const sharedBy = ({ annotations, namespace }: Workload): string[] =>
   SOURCE_KINDS.flatMap((kind) => annotations[waveExtras(kind)]?.split(',') ?? [])
     .map((item) => item.split('/'))
@@ -38,7 +39,7 @@ export const sharedBy = ({ annotations, namespace }: Workload): string[] =>
       rest.length === 1 && first !== namespace && isNamespaceName(first) ? [first] : [],
     );
 
-/** The annotations that the peer reads, under their usual keys. */
+/** The annotations that the peer reads, with custom keys mapped back to the default ones. */
 function asRead(annotations: Labels, { peer, renamed }: Translation): Labels {
   const usual = Object.entries(annotations).filter(
     ([key]) => key.startsWith('wave.pusher.com/') === (peer.tool === 'wave') && !renamed.has(key),
@@ -52,7 +53,7 @@ function asRead(annotations: Labels, { peer, renamed }: Translation): Labels {
 
 export const settingsOf = memo(({ settings }: Translation) => settingsSchema.parse(settings));
 
-export function reachOf(translation: Translation, workload: Workload, namespace: Namespace): Reach {
+export function watchedBy(translation: Translation, workload: Workload, namespace: Namespace): Watched {
   const settings = { ...settingsOf(translation), sharedNamespaces: sharedBy(workload) };
   if (!covers(settings, workload, namespace)) return NOTHING;
   const { template, kind } = workload;

@@ -56,7 +56,9 @@ export interface Grant {
   rules: Rule[];
 }
 
-/** The least that reconcile needs under these settings. With `namespaces`, nothing can be listed cluster-wide. */
+/**
+ * The minimal RBAC that reconcile needs under these settings. With `namespaces`, nothing can be listed cluster-wide.
+ */
 export function grantsFor(settings: Settings): Grant[] {
   const system = { name: 'reroll-state', namespace: SYSTEM_NAMESPACE, rules: SYSTEM_RULES };
   if (settings.namespaces.length === 0) {

@@ -1,23 +1,23 @@
 import pMap from 'p-map';
 import { isHeld } from '../../fleet/hold.ts';
 import { parseCluster } from '../../fleet/registry.ts';
-import type { Census, Pulse } from '../../model/probe.ts';
+import type { WorkloadCounts, Health } from '../../model/probe.ts';
 import { progress } from '../output/terminal.ts';
 import { unknownCluster, type Stack } from '../stack.ts';
 import { FunctionError, openAsker } from './ask.ts';
 
-/** Each takes a copy of reconcile, out of the account's concurrency. */
+/** Each probe occupies one instance of reconcile, which counts against the account's Lambda concurrency. */
 const CLUSTERS_AT_ONCE = 10;
 
 /** `inside` is the annotation or label on `reroll-system`. */
 export type Hold = 'fleet' | 'cluster' | 'inside';
 
-type Seen = ({ ok: true } & Omit<Pulse, 'heldInside'> & Census) | { ok: false; error: string };
+type Probed = ({ ok: true } & Omit<Health, 'heldInside'> & WorkloadCounts) | { ok: false; error: string };
 
-/** One cluster, as the registry has it and the function sees it. */
-export type Standing = { id: string; holds: Hold[]; dryRun: boolean } & Seen;
+/** One cluster's status: what the registry says, plus what the function reports. */
+export type ClusterStatus = { id: string; holds: Hold[]; dryRun: boolean } & Probed;
 
-/** The text of each cluster's entry in the order of their ids, or of the one. */
+/** The registry entry of cluster `id`, or without an id those of all clusters, sorted by id. */
 export async function readEntries(stack: Stack, id: string | undefined): Promise<[id: string, text: string][]> {
   if (id === undefined) return [...(await stack.store.list('clusters'))].sort(([a], [b]) => (a < b ? -1 : 1));
   const text = await stack.store.get(`clusters/${id}`);
@@ -25,12 +25,12 @@ export async function readEntries(stack: Stack, id: string | undefined): Promise
   return [[id, text]];
 }
 
-export async function readStandings(stack: Stack, only: string | undefined): Promise<Standing[]> {
+export async function readStatuses(stack: Stack, only: string | undefined): Promise<ClusterStatus[]> {
   const [entries, defaults] = await Promise.all([readEntries(stack, only), stack.store.get('defaults')]);
   const ask = openAsker(stack);
   let done = 0;
 
-  async function standingOf([id, text]: [string, string]): Promise<Standing> {
+  async function statusOf([id, text]: [string, string]): Promise<ClusterStatus> {
     const cluster = parseCluster(stack.store.kind, id, text, defaults);
     const holds: Hold[] = [];
     if (isHeld(defaults)) holds.push('fleet');
@@ -49,5 +49,5 @@ export async function readStandings(stack: Stack, only: string | undefined): Pro
     return { ...known, holds: heldInside ? [...holds, 'inside'] : holds, ...seen };
   }
 
-  return pMap(entries, standingOf, { concurrency: CLUSTERS_AT_ONCE });
+  return pMap(entries, statusOf, { concurrency: CLUSTERS_AT_ONCE });
 }

@@ -1,11 +1,11 @@
-// Each function gives one line for each thing that is wrong. None shares code with the decision.
+// The drill's checks. Each returns one line per violation. None shares code with Reroll's decision logic.
 import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { noted, type Saw } from '../../src/local/nodes/pod-config.ts';
 import type { Found, SourceWrite } from './evidence.ts';
 import { changes, nameOf, partOf, type Data, type Edit, type Workload } from './plan.ts';
 
-/** What a node would note for a pod that started after the last edit. */
+/** The config that a pod would have if it started after the last edit. */
 function lastConfig({ reads }: Workload): Saw {
   return Object.fromEntries(
     reads.map(({ source: { kind, name, versions }, key }) => {
@@ -25,7 +25,7 @@ export function stalePods(found: readonly Found[]): string[] {
   });
 }
 
-/** The `env-vars` stamp, which tells the version of a source for which a revision was made. */
+/** The `env-vars` stamp, which identifies the version of a source for which a revision was made. */
 export function stampOf(data: Data): string {
   const entries = Object.entries(data).map((entry) => entry.join('='));
   return hash('sha1', entries.sort().join(';'));
@@ -62,7 +62,7 @@ export function needlessRollouts(found: readonly Found[]): string[] {
 const hasWriteSince = (writes: readonly SourceWrite[], source: string, since: number): boolean =>
   writes.some((write) => write.source === source && write.at >= since);
 
-/** A notice may hold a later write of the same source in its place. One that came after the answer is no excuse. */
+/** Accepted writes that were not queued before ingest responded. A later write of the same source counts instead. */
 export const unqueuedWrites = (accepted: readonly SourceWrite[], queued: readonly SourceWrite[]): string[] =>
   accepted
     .filter(
@@ -76,7 +76,11 @@ export const unqueuedWrites = (accepted: readonly SourceWrite[], queued: readonl
     .map(({ source, at }) => `ingest accepted a write to ${source} at ${new Date(at).toISOString()}, and queued none`);
 
 /** The workloads that need no sweep: ingest accepted their last change, or a later write to one of their sources. */
-export function heardOf(found: readonly Found[], sentAt: ReadonlyMap<Edit, number>, accepted: readonly SourceWrite[]) {
+export function notifiedWorkloads(
+  found: readonly Found[],
+  sentAt: ReadonlyMap<Edit, number>,
+  accepted: readonly SourceWrite[],
+) {
   const edits = [...sentAt];
   return found.filter(({ workload }) => {
     const [, since] = edits.findLast(([edit]) => changes(edit, workload)) ?? [];

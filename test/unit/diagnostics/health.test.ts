@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { formatExactTime, MINUTE, SECOND } from '../../../src/model/duration.ts';
 import { settingsSchema } from '../../../src/model/settings.ts';
-import { feedFinding, sweepFinding } from '../../../src/diagnostics/health.ts';
-import { isOverdue, judgeFeed } from '../../../src/diagnostics/pulse.ts';
+import { feedFinding, sweepFinding } from '../../../src/diagnostics/health-findings.ts';
+import { isOverdue, feedState } from '../../../src/diagnostics/health.ts';
 
 const settings = settingsSchema.parse({});
 const cluster = { id: 'berlin', address: {}, tokenHashes: ['hash'], settings };
@@ -19,12 +19,12 @@ test.for([
   ['follows two that were lost', back(30 * MINUTE, SECOND), SECOND, 'silent', 'failed'],
   ['has never come back', undefined, SECOND, 'silent', 'failed'],
 ])('a heartbeat that %s', ([, last, since, state, result]) => {
-  const feed = judgeFeed(beat, last, settings, sweptAt + Number(since));
+  const feed = feedState(beat, last, settings, sweptAt + Number(since));
   expect([feed.state, feedFinding(cluster, { feed }).result]).toEqual([state, result]);
 });
 
 test('a cluster with no feed awaits no heartbeat, and needs no token', () => {
-  const feed = judgeFeed(beat, undefined, { ...settings, feed: 'none' }, sweptAt + 9 * MINUTE);
+  const feed = feedState(beat, undefined, { ...settings, feed: 'none' }, sweptAt + 9 * MINUTE);
   expect(feedFinding({ ...cluster, tokenHashes: [] }, { feed }).result).toBe('ok');
 });
 

@@ -1,5 +1,11 @@
 import { expect, test } from 'vitest';
-import { heardOf, needlessRollouts, stalePods, stampOf, unqueuedWrites } from '../../../bench/drill/judge.ts';
+import {
+  notifiedWorkloads,
+  needlessRollouts,
+  stalePods,
+  stampOf,
+  unqueuedWrites,
+} from '../../../bench/drill/checks.ts';
 import { nameOf, planOf } from '../../../bench/drill/plan.ts';
 import { failuresOf } from '../../../bench/drill/report.ts';
 
@@ -28,7 +34,7 @@ test.for([
   ['one change twice', [3, 3], [3]],
   ['the first value', [0], [2]],
   ['an older value', [3, 1], [3]],
-])('rollouts for %s are judged one by one', ([, stamped, needless]) => {
+])('rollouts for %s are checked one by one', ([, stamped, needless]) => {
   const stamps = [[], ...stamped.map((version) => [stampOf(versions[version])])];
   const revisions = stamps.map((values, at) => ({ number: at + 1, values }));
   expect(needlessRollouts([{ workload, revisions }])).toEqual(
@@ -42,14 +48,14 @@ test('an accepted write is lost unless it, or a later one of its source, was que
   expect([{}, { at: 3 }, { at: 1 }, { source: 'b' }, { takenAt: 6 }].map(lost)).toEqual([0, 0, 1, 1, 1]);
 });
 
-test('a workload may wait for a sweep only if ingest never heard of its last change', () => {
+test('a workload may wait for a sweep only if ingest never received its last change', () => {
   const found = [{ workload }];
   const sentAt = new Map([1, 2].map((at) => [{ source, before: versions[at - 1], after: versions[at] }, at * 10]));
-  expect(heardOf(found, sentAt, [{ source: nameOf(source), at: 11 }])).toEqual(found);
-  expect(heardOf(found, sentAt, [{ source: nameOf(source), at: 9 }])).toEqual([]);
+  expect(notifiedWorkloads(found, sentAt, [{ source: nameOf(source), at: 11 }])).toEqual(found);
+  expect(notifiedWorkloads(found, sentAt, [{ source: nameOf(source), at: 9 }])).toEqual([]);
 });
 
-test('a finding fails the drill, and so does a fault that never struck', () => {
+test('a finding fails the drill, and so does a fault that was never injected', () => {
   const report = {
     faults: new Map([
       ['kill', 0],

@@ -54,10 +54,15 @@ export function markRolledOut(api: ClusterApi, namespace: string, name: string, 
   return mergePatch(api, `${pathOf(KINDS.Deployment, namespace, name)}/status`, { status });
 }
 
-export type Site = Awaited<ReturnType<typeof openSite>>;
+export type BenchNamespace = Awaited<ReturnType<typeof openBenchNamespace>>;
 
-/** A namespace of Deployments on a control plane with no controllers. One watch times every contender alike. */
-export async function openSite(plane: ControlPlane, namespace: string, shapes: readonly Shape[], signal: AbortSignal) {
+/** A namespace of Deployments on a control plane with no controllers. Every tool is timed by the same kind of watch. */
+export async function openBenchNamespace(
+  plane: ControlPlane,
+  namespace: string,
+  shapes: readonly Shape[],
+  signal: AbortSignal,
+) {
   const { api, connection } = plane;
   await populate(api, namespace, shapes);
 
@@ -85,13 +90,13 @@ export async function openSite(plane: ControlPlane, namespace: string, shapes: r
     await until('the watch', () => behind.every(isSeen), { signal, interval: 10 });
   }
 
-  /** Milliseconds from the start of `cause` until `count` pod templates have changed, or else until `patience` ends. */
-  async function time(count: number, cause: () => Promise<unknown>, patience: number) {
+  /** Milliseconds from the start of `cause` until `count` pod templates have changed, or until `timeout`. */
+  async function time(count: number, cause: () => Promise<unknown>, timeout: number) {
     const { promise, resolve, reject } = Promise.withResolvers<{ ms: number; stamped: number }>();
     const start = performance.now();
     let stamped = 0;
     onStamp = () => (++stamped === count ? resolve({ ms: performance.now() - start, stamped }) : undefined);
-    const timer = setTimeout(() => resolve({ ms: patience, stamped }), patience);
+    const timer = setTimeout(() => resolve({ ms: timeout, stamped }), timeout);
     const abort = () => reject(signal.reason);
     signal.addEventListener('abort', abort);
     try {
@@ -110,8 +115,8 @@ export async function openSite(plane: ControlPlane, namespace: string, shapes: r
     catchUp,
     time,
     /** As `time`, but a patch that does not come is an error. */
-    async timeAll(count: number, cause: () => Promise<unknown>, patience: number): Promise<number> {
-      const { ms, stamped } = await time(count, cause, patience);
+    async timeAll(count: number, cause: () => Promise<unknown>, timeout: number): Promise<number> {
+      const { ms, stamped } = await time(count, cause, timeout);
       if (stamped < count)
         throw new Error(`only ${stamped} of ${count} Deployments in ${namespace} were patched in time`);
       return ms;

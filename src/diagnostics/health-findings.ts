@@ -1,0 +1,64 @@
+// Turns a cluster's health and workload counts into check results, each with its fix.
+import type { Cluster } from '../fleet/registry.ts';
+import { formatDuration, SECOND } from '../model/duration.ts';
+import { HOLD, SYSTEM_NAMESPACE } from '../model/names.ts';
+import type { WorkloadCounts, Health } from '../model/probe.ts';
+import { counted } from '../model/words.ts';
+import { failed, passed, warning, type Finding } from './finding.ts';
+
+export function sweepFinding({ id, settings }: Cluster, { at, sweep }: Health): Finding {
+  const command = `sweep ${id}`;
+  if (!sweep) return warning('none yet', { fix: 'Wait for the schedule, or start one', command });
+  const age = Math.max(SECOND, Date.parse(at) - Date.parse(sweep.at));
+  const message = `the last was ${formatDuration(age)} ago, and one is due every ${formatDuration(settings.sweepEvery)}`;
+  if (!sweep.overdue) return passed(message);
+  return failed(message, { fix: 'If a sweep by hand works, the schedule is off or the queue is behind', command });
+}
+
+export function feedFinding({ id, address, tokenHashes }: Cluster, { feed }: Health): Finding {
+  if (feed.state === 'none') return passed('none, as the settings say: sweeps find the changes');
+  if (tokenHashes.length === 0) {
+    return failed('it has no audit token', { fix: 'Set "feed: none", or issue a token', command: `connect ${id}` });
+  }
+  const fix = address.eks
+    ? "Check that audit logging is on, and read the forwarder's log. See silent-feed in docs/runbook.md"
+    : "Check the API server's audit flags, token file and log. See silent-feed in docs/runbook.md";
+  switch (feed.state) {
+    case 'ok':
+      return passed(`the last heartbeat came back in ${formatDuration((feed.lagSeconds ?? 0) * SECOND)}`);
+    case 'unmeasured':
+      return warning('no heartbeat has come back yet', { fix: 'Send one, and check again', command: `sweep ${id}` });
+    case 'late':
+      return warning('the last heartbeat is late', { fix });
+    case 'silent':
+      return failed('heartbeats do not come back, so changes wait for sweeps', { fix });
+  }
+}
+
+export function workloadFindings(id: string, counts: WorkloadCounts): Finding[] {
+  const summary = `${counts.managed} managed, ${counts.waiting} waiting`;
+  const fix = 'Grant the missing permissions, install the kind, or take it out of the settings';
+  return [
+    counts.failed === 0
+      ? passed(summary)
+      : warning(`${summary}, ${counted(counts.failed, 'failed rollout')}`, {
+          fix: 'See which',
+          command: `status ${id}`,
+        }),
+    ...counts.problems.map((problem) => failed(problem, { fix })),
+  ];
+}
+
+export type Held = Record<'fleet' | 'cluster', boolean>;
+
+/** One warning for each thing that stops all restarts in the cluster. */
+export function holdFindings({ id, settings }: Cluster, held: Held, { heldInside }: Health): Finding[] {
+  const release = (what: string) => ({ fix: 'When it is time, release it', command: `release ${what}` });
+  const inside = { fix: `When it is time, remove ${HOLD} from that Namespace` };
+  return [
+    ...(held.fleet ? [warning('the fleet is held', release('--all'))] : []),
+    ...(held.cluster ? [warning('the cluster is held', release(id))] : []),
+    ...(heldInside ? [warning(`${HOLD} on ${SYSTEM_NAMESPACE} holds the cluster`, inside)] : []),
+    ...(settings.dryRun ? [warning('dryRun is on', { fix: 'When it is time, take it out of the settings' })] : []),
+  ];
+}
