@@ -1,5 +1,6 @@
 // What a kubelet would hand to a pod. It shares no code with the decision, which it is there to judge.
 import { createHash } from 'node:crypto';
+import { posix } from 'node:path';
 import * as z from 'zod';
 import type { SourceKind } from '../../model/kinds.ts';
 
@@ -8,7 +9,7 @@ export const SAW = 'local.reroll/saw';
 const NEVER_READY = 'never-ready';
 
 const optional = z.boolean().optional();
-const items = z.array(z.object({ key: z.string() })).optional();
+const items = z.array(z.object({ key: z.string(), path: z.string() })).optional();
 const whole = z.object({ name: z.string().default(''), optional, items }).optional();
 const oneKey = z.object({ name: z.string().default(''), optional, key: z.string() }).optional();
 
@@ -19,9 +20,11 @@ const container = z.object({
     .array(z.object({ valueFrom: z.object({ configMapKeyRef: oneKey, secretKeyRef: oneKey }).optional() }))
     .default([]),
   envFrom: z.array(z.object({ configMapRef: whole, secretRef: whole })).default([]),
+  volumeMounts: z.array(z.object({ name: z.string(), subPath: z.string().default('') })).default([]),
 });
 
 const volume = z.object({
+  name: z.string(),
   configMap: whole,
   secret: z.object({ secretName: z.string().default(''), optional, items }).optional(),
   projected: z.object({ sources: z.array(z.object({ configMap: whole, secret: whole })).nullish() }).optional(),
@@ -49,11 +52,13 @@ interface Reference {
   name: string;
   optional?: boolean | undefined;
   key?: string;
-  items?: { key: string }[] | undefined;
+  items?: { key: string; path: string }[] | undefined;
 }
 
-function* referencesOf({ containers, initContainers, volumes }: PodSpec): Generator<[SourceKind, Reference?]> {
-  for (const { env, envFrom } of [...initContainers, ...containers]) {
+/** With a volume's reference comes the `subPath` of each of its mounts. */
+function* referencesOf(spec: PodSpec): Generator<[SourceKind, Reference | undefined, string[]?]> {
+  const containers = [...spec.initContainers, ...spec.containers];
+  for (const { env, envFrom } of containers) {
     for (const { valueFrom } of env) {
       yield ['configmap', valueFrom?.configMapKeyRef];
       yield ['secret', valueFrom?.secretKeyRef];
@@ -63,14 +68,24 @@ function* referencesOf({ containers, initContainers, volumes }: PodSpec): Genera
       yield ['secret', secretRef];
     }
   }
-  for (const { configMap, secret, projected } of volumes) {
-    yield ['configmap', configMap];
-    yield ['secret', secret && { ...secret, name: secret.secretName }];
+  const mounts = containers.flatMap(({ volumeMounts }) => volumeMounts);
+  for (const { name, configMap, secret, projected } of spec.volumes) {
+    const subPaths = mounts.filter((mount) => mount.name === name).map(({ subPath }) => subPath);
+    yield ['configmap', configMap, subPaths];
+    yield ['secret', secret && { ...secret, name: secret.secretName }, subPaths];
     for (const source of projected?.sources ?? []) {
-      yield ['configmap', source.configMap];
-      yield ['secret', source.secret];
+      yield ['configmap', source.configMap, subPaths];
+      yield ['secret', source.secret, subPaths];
     }
   }
+}
+
+/** A mount with `subPath` shows only that file or folder of its volume. */
+function isMounted(key: string, { items }: Reference, subPaths: readonly string[]): boolean {
+  const files = items?.length ? items.filter((item) => item.key === key).map(({ path }) => path) : [key];
+  const shows = (subPath: string) =>
+    files.some((file) => posix.join('/', file, '/').startsWith(posix.join('/', subPath, '/')));
+  return subPaths.length === 0 || subPaths.some(shows);
 }
 
 /** A short ConfigMap value as it is, and anything else as a digest. */
@@ -90,7 +105,7 @@ export function configOf(spec: PodSpec, find: (kind: SourceKind, name: string) =
   const saw: Saw = {};
   let complete = true;
   let neverReady = false;
-  for (const [kind, reference] of referencesOf(spec)) {
+  for (const [kind, reference, subPaths = []] of referencesOf(spec)) {
     if (reference === undefined) continue;
     const source = find(kind, reference.name);
     const present = valuesOf(kind, source);
@@ -98,7 +113,7 @@ export function configOf(spec: PodSpec, find: (kind: SourceKind, name: string) =
     if (!reference.optional && !(source && named.every((key) => present.has(key)))) complete = false;
     const seen = (saw[`${kind}/${reference.name}`] ??= {});
     for (const [key, value] of present) {
-      if (named.length > 0 && !named.includes(key)) continue;
+      if ((named.length > 0 && !named.includes(key)) || !isMounted(key, reference, subPaths)) continue;
       seen[key] = noted(kind, value);
       neverReady ||= value.toString().trim() === NEVER_READY;
     }
