@@ -20,7 +20,7 @@ const LONGEST = /cluster-pacing|drill|e2e\/pacing/;
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]) {
     const rank = ({ moduleId }: TestSpecification) =>
-      LONGEST.test(moduleId) ? 0 : /test\/unit/.test(moduleId) ? 2 : 1;
+      LONGEST.test(moduleId) ? 0 : /test\/(unit|simulation)/.test(moduleId) ? 2 : 1;
     return files.toSorted((a, b) => rank(a) - rank(b) || basename(a.moduleId).localeCompare(basename(b.moduleId)));
   }
 }
@@ -32,6 +32,7 @@ export default defineConfig({
     sequence: { sequencer: LongestFirst },
     projects: [
       { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], env, testTimeout: 60_000 } },
+      { test: { name: 'simulation', include: ['test/simulation/**/*.test.ts'], env, ...SLOW } },
       {
         test: {
           name: 'e2e',

@@ -1,0 +1,34 @@
+// Short forms for histories that are written by hand. Each step takes its pause first, in milliseconds.
+import { APP } from './arbitraries.ts';
+
+/** Long enough for any rollout to end. */
+export const LATER = 100_000;
+export const LOST = { notice: [] };
+export const late = (delay) => ({ notice: [delay] });
+
+const step = (what, after, fields) => ({ after, do: what, source: APP, ...fields });
+export const edit = (after, key, value, more) => step('edit', after, { key, value, ...more });
+export const removeKey = (after, key, more) => step('remove key', after, { key, ...more });
+export const create = (after, data, more) => step('create', after, { data, ...more });
+export const release = (after, image, more) => step('release', after, { image, ...more });
+export const hold = (after, on, more) => step('hold', after, { on, ...more });
+export const [label, remove, undo, replace, optIn, peerStamp, deletePod, restartContainer, sweep] = [
+  'label',
+  'delete',
+  'undo',
+  'replace',
+  'opt in',
+  'peer stamp',
+  'delete pod',
+  'restart container',
+  'sweep',
+].map((what) => (after, more) => step(what, after, more));
+
+/** One workload, which `reads` one ConfigMap. That begins as `data`: `{ a: '1', b: '1' }` by default, `null` for none. */
+export function history(
+  steps,
+  { data, reads = 'whole', controllerLag, auditBatchWait, passes, settings, ...workload } = {},
+) {
+  const workloads = [{ ...workload, reads: { [APP]: reads } }];
+  return { steps, workloads, sources: { [APP]: data }, controllerLag, auditBatchWait, passes, settings };
+}
