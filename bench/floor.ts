@@ -1,7 +1,7 @@
 import { hash, randomUUID } from 'node:crypto';
 import { JSON_PATCH } from '../src/cluster/api.ts';
 import { pathOf } from '../src/cluster/paths.ts';
-import { reloaderVariable } from '../src/decision/reloader.ts';
+import { reloaderVariable } from '../src/decision/queries.ts';
 import { openIdentity } from '../src/local/identity.ts';
 import type { ControlPlane } from '../src/local/control-plane.ts';
 import { pointerTo } from '../src/model/json.ts';

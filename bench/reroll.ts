@@ -3,13 +3,14 @@ import { FIRST_CLUSTER as cluster, type Stack } from '../src/local/stack.ts';
 import { until } from '../src/local/until.ts';
 import { HOUR, MINUTE } from '../src/model/duration.ts';
 import { NOTICE_VERSION as version } from '../src/model/notice.ts';
-import { parseRecord, stateOf } from '../src/model/record.ts';
+import { stateOf } from '../src/model/record.ts';
+import { parseRecord } from '../src/model/workload-record.ts';
 import { peakMemoryOf, type Contender } from './contender.ts';
 import { openBenchNamespace, type BenchNamespace } from './namespace.ts';
 
 function isIdle({ record, observed }: ReturnType<BenchNamespace['deployments']>[number]): boolean {
   const parsed = parseRecord(record ?? '');
-  return observed && parsed.ok && parsed.value !== 'newer' && stateOf(parsed.value) === 'resting';
+  return observed && parsed.ok && parsed.value !== 'newer' && stateOf(parsed.value) === 'idle';
 }
 
 export type Reroll = ReturnType<typeof openReroll>;

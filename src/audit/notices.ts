@@ -1,4 +1,12 @@
-import { KINDS, kindsOf, NAMESPACES, resourceName, SOURCE_KINDS, SOURCES, withLenders } from '../model/kinds.ts';
+import {
+  KINDS,
+  kindsOf,
+  NAMESPACES,
+  resourceName,
+  SOURCE_KINDS,
+  SOURCES,
+  withReferencedDeployments,
+} from '../model/kinds.ts';
 import { FIELD_MANAGER, HEARTBEAT, isNamespaceName, isObjectName, SYSTEM_NAMESPACE } from '../model/names.ts';
 import { NOTICE_VERSION as version, type Notice, type Write } from '../model/notice.ts';
 import { coversNamespace, ignoresSource } from '../model/scope.ts';
@@ -20,7 +28,8 @@ const JOBS = resourceName(KINDS.Job);
 const writeOf = (event: WriteEvent, resource: string): Write => ({
   resource,
   name: event.objectRef.name || undefined,
-  verb: event.verb,
+  // Server-side apply creates with the verb `patch`.
+  verb: event.responseStatus.code === 201 ? 'create' : event.verb,
   at: event.stageTimestamp,
   user: userOf(event),
   manager: managerOf(event),
@@ -32,14 +41,14 @@ const isOurOwn = ({ manager, verb, resource }: Write): boolean =>
 
 /** Turns a batch of audit events into notices: one for each namespace with a write that matters. */
 export function digest(items: readonly unknown[], cluster: string, settings: Settings, now: number): Digest {
-  const workloads = new Set(withLenders(kindsOf(settings)).map(resourceName));
+  const workloads = new Set(withReferencedDeployments(kindsOf(settings)).map(resourceName));
   const namespaces = new Map<string, Writes>();
   const shared = new Writes();
   let heartbeat: string | undefined;
   let wholeCluster = false;
   let skipped = 0;
 
-  function note(namespace: string, write: Write): void {
+  function add(namespace: string, write: Write): void {
     if (!coversNamespace(settings, namespace)) return;
     const writes = namespaces.get(namespace) ?? new Writes();
     namespaces.set(namespace, writes);
@@ -54,7 +63,7 @@ export function digest(items: readonly unknown[], cluster: string, settings: Set
     if (resource === NAMESPACES.resource) {
       // The annotations of reroll-system hold and release the cluster.
       if (name === SYSTEM_NAMESPACE) wholeCluster = true;
-      else if (name && isNamespaceName(name)) note(name, writeOf(event, resource));
+      else if (name && isNamespaceName(name)) add(name, writeOf(event, resource));
       else if (name) skipped++;
     } else if (source === undefined && !workloads.has(resource)) {
       return;
@@ -67,10 +76,10 @@ export function digest(items: readonly unknown[], cluster: string, settings: Set
       }
     } else if (source === undefined) {
       const write = writeOf(event, resource);
-      if (!isOurOwn(write)) note(namespace, write);
+      if (!isOurOwn(write)) add(namespace, write);
     } else if (!ignoresSource(settings, source, name ?? '')) {
       const write = writeOf(event, resource);
-      note(namespace, write);
+      add(namespace, write);
       if (settings.sharedNamespaces.includes(namespace)) shared.add({ ...write, namespace });
     }
   }

@@ -1,6 +1,6 @@
 import { MAX_WRITES, type Write } from '../model/notice.ts';
 
-const isDelete = ({ verb }: Write): boolean => verb === 'delete' || verb === 'deletecollection';
+const EFFECTS = { create: 'create', update: 'edit', patch: 'edit', delete: 'delete', deletecollection: 'delete' };
 
 /** Batches are not in order. An API server's times all have one form, and then the text orders them to the microsecond. */
 export function isBefore(time: string, than: string): boolean {
@@ -8,12 +8,12 @@ export function isBefore(time: string, than: string): boolean {
   return alike ? time < than : Date.parse(time) < Date.parse(than);
 }
 
-/** The writes for one notice, thinned to the latest write and the latest delete of each object. */
+/** The writes for one notice, thinned to the latest creation, edit and deletion of each object. */
 export class Writes {
   readonly #latest = new Map<string, Write>();
 
   add(write: Write): void {
-    const key = `${write.resource}/${write.namespace}/${write.name ?? ''}/${isDelete(write)}`;
+    const key = `${write.resource}/${write.namespace}/${write.name ?? ''}/${EFFECTS[write.verb]}`;
     const last = this.#latest.get(key);
     if (last === undefined || !isBefore(write.at, last.at)) this.#latest.set(key, write);
   }

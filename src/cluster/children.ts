@@ -1,57 +1,54 @@
-import { toPod, toRevision, toRun, type Children, type Pod, type Revision } from '../model/children.ts';
-import { KINDS, PODS, type Resource } from '../model/kinds.ts';
+import { toPod, toRevision, toRun, type Children, type Pod } from '../model/children.ts';
+import { KINDS, PODS, REPLICA_SETS, type Resource } from '../model/kinds.ts';
 import { RUN_OF } from '../model/names.ts';
-import { formatSelector, matchesSelector } from '../model/selector.ts';
+import { selectPods } from '../model/ownership.ts';
+import { formatSelector } from '../model/selector.ts';
 import type { Workload } from '../model/workload.ts';
 import type { ClusterApi } from './api.ts';
-import { hasStatus } from './errors.ts';
+import { hasStatus, orForbidden } from './errors.ts';
 import { list } from './list.ts';
 import { pathOf } from './paths.ts';
 
 /** For more workloads than this, one list of the namespace costs less than a list for each. */
 const MOST_BY_SELECTOR = 3;
+const NONE: ReadonlySet<Pod> = new Set();
 const UNFINISHED = 'status.phase!=Succeeded,status.phase!=Failed';
 
 interface Reading {
   api: ClusterApi;
   namespace: string;
-  /** Read whole pods, for their readiness and the start of their containers. */
-  statuses: boolean;
+  /** All of the namespace, through which owner references may lead. */
+  workloads: readonly Workload[];
   signal: AbortSignal | undefined;
 }
 
 function listRevisions({ api, namespace, signal }: Reading, kind: Resource, labelSelector?: string) {
   // A ControllerRevision's number is not in its metadata.
-  const metadataOnly = kind.resource === 'replicasets';
+  const metadataOnly = kind === REPLICA_SETS;
   return list(api, { path: pathOf(kind, namespace), labelSelector, metadataOnly, signal }, toRevision);
 }
 
 async function readTogether(reading: Reading, workloads: readonly Workload[], labelSelector?: string) {
-  const { api, namespace, statuses, signal } = reading;
-  const kinds = new Map(
-    workloads.flatMap(({ kind }) => (kind.revisions ? [[kind.revisions.resource, kind.revisions]] : [])),
-  );
-  const request = {
-    path: pathOf(PODS, namespace),
-    labelSelector,
-    fieldSelector: UNFINISHED,
-    metadataOnly: !statuses,
-    signal,
-  };
-  const [pods, ...revisions] = await Promise.all([
-    list(api, request, toPod),
-    ...[...kinds.values()].map((kind) => listRevisions(reading, kind, labelSelector)),
+  const { api, namespace, signal } = reading;
+  const kinds = new Set(workloads.flatMap(({ kind }) => kind.revisions ?? []));
+  const [pods, ...lists] = await Promise.all([
+    list(api, { path: pathOf(PODS, namespace), labelSelector, fieldSelector: UNFINISHED, signal }, toPod),
+    ...[...kinds].map((kind) => listRevisions(reading, kind, labelSelector)),
   ]);
-  const revisionsOf = Map.groupBy<string | undefined, Revision>(revisions.flat(), ({ ownerUid }) => ownerUid);
-  const podsOf = Map.groupBy<string | undefined, Pod>(pods, ({ ownerUid }) => ownerUid);
+  const revisionsOf = Map.groupBy(lists.flat(), ({ ownerUid }) => ownerUid);
+  const podsOf = Map.groupBy(pods, ({ owner }) => owner?.uid);
+  // A custom resource may own its pods through ReplicaSets, which need not have its labels.
+  const isCustom = pods.length > 0 && workloads.some(({ kind }) => kind.name === 'Custom');
+  const between = isCustom ? await orForbidden(listRevisions(reading, REPLICA_SETS)) : [];
+  const replicaSets = between === 'forbidden' ? [] : between;
 
-  return workloads.map(({ kind, uid, selector }): [string, Children] => {
-    const own = revisionsOf.get(uid) ?? [];
-    // Selectors may overlap, so go by owners where the chain is known.
-    const mine = kind.revisions
-      ? [uid, ...own.map((revision) => revision.uid)].flatMap((owner) => podsOf.get(owner) ?? [])
-      : pods.filter(({ labels }) => selector.length > 0 && matchesSelector(selector, labels));
-    return [uid, { revisions: own, pods: mine, statuses, runs: [] }];
+  return workloads.map((workload): [string, Children] => {
+    const { kind, uid } = workload;
+    if (!kind.revisions)
+      return [uid, { revisions: [], ...selectPods(workload, pods, replicaSets, reading.workloads), runs: [] }];
+    const revisions = revisionsOf.get(uid) ?? [];
+    const own = [uid, ...revisions.map((revision) => revision.uid)].flatMap((owner) => podsOf.get(owner) ?? []);
+    return [uid, { revisions, pods: own, unproven: NONE, runs: [] }];
   });
 }
 
@@ -61,7 +58,7 @@ async function readRuns({ api, namespace, signal }: Reading, { uid }: Workload):
     { path: pathOf(KINDS.Job, namespace), labelSelector: `${RUN_OF}=${uid}`, signal },
     toRun,
   );
-  return [[uid, { revisions: [], pods: [], runs }]];
+  return [[uid, { revisions: [], pods: [], unproven: NONE, runs }]];
 }
 
 export async function readChildren(reading: Reading, workloads: readonly Workload[]): Promise<[string, Children][]> {
@@ -100,7 +97,7 @@ export async function evictPod(api: ClusterApi, namespace: string, { name, uid }
     // Gone, or replaced under the same name: another pass was first.
     if (hasStatus(error, 404, 409)) return undefined;
     if (!hasStatus(error, 403, 429, 500)) throw error;
-    return `pod/${name}: ${error.message.replace(/^.*?: \d+ /, '')}`;
+    return `pod/${name}: ${error.detail}`;
   }
   return undefined;
 }

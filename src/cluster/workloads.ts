@@ -1,5 +1,5 @@
 import { pointerTo, type JsonObject, type PatchOperation } from '../model/json.ts';
-import { KINDS, kindsOf, resourceName, withLenders, type Kind } from '../model/kinds.ts';
+import { KINDS, kindsOf, resourceName, withReferencedDeployments, type Kind } from '../model/kinds.ts';
 import { RECORD } from '../model/names.ts';
 import type { WorkloadRecord } from '../model/record.ts';
 import type { Settings } from '../model/settings.ts';
@@ -13,6 +13,7 @@ export interface Listed<T> {
   items: T[];
   /** The kinds that are forbidden or not installed, in words. The others are served all the same. */
   problems: string[];
+  forbidden: Kind[];
 }
 
 /** Lists each kind, in one namespace or in all, and keeps what `pick` returns. */
@@ -24,12 +25,14 @@ export async function listKinds<T>(
   signal?: AbortSignal,
 ): Promise<Listed<T>> {
   const problems: string[] = [];
+  const forbidden: Kind[] = [];
   const lists = await Promise.all(
     kinds.map((kind) =>
       list(api, { path: pathOf(kind, namespace), signal }, (item) => pick(toWorkload(kind, item))).catch(
         (error: unknown) => {
           if (!hasStatus(error, 403, 404)) throw error;
           const why = error.status === 403 ? 'Reroll is forbidden to list them' : 'the cluster has no such resource';
+          if (error.status === 403) forbidden.push(kind);
           problems.push(`${resourceName(kind)} are not restarted: ${why}`);
           if (problems.length === kinds.length) throw error;
           return [];
@@ -37,7 +40,7 @@ export async function listKinds<T>(
       ),
     ),
   );
-  return { items: lists.flat(), problems: problems.sort() };
+  return { items: lists.flat(), problems: problems.sort(), forbidden };
 }
 
 export async function listWorkloads(
@@ -47,8 +50,14 @@ export async function listWorkloads(
   signal?: AbortSignal,
 ): Promise<Listed<Workload>> {
   const kinds = kindsOf(settings);
-  const { items, problems } = await listKinds(api, withLenders(kinds), namespace, (workload) => workload, signal);
-  return { items: joinWorkloadRefs(items).filter(({ kind }) => kinds.includes(kind)), problems };
+  const { items, ...unlisted } = await listKinds(
+    api,
+    withReferencedDeployments(kinds),
+    namespace,
+    (workload) => workload,
+    signal,
+  );
+  return { items: joinWorkloadRefs(items).filter(({ kind }) => kinds.includes(kind)), ...unlisted };
 }
 
 export async function getWorkload(
@@ -61,27 +70,27 @@ export async function getWorkload(
   const item = await unlessMissing(api.request({ path: pathOf(kind, namespace, name), signal }));
   const workload = item === undefined ? undefined : toWorkload(kind, item);
   const ref = kind.name === 'Rollout' ? workload?.spec.workloadRef : undefined;
-  const lender = ref && (await getWorkload(api, KINDS.Deployment, namespace, ref.name, signal));
-  return workload && lender ? joinWorkloadRefs([workload, lender])[0] : workload;
+  const referenced = ref && (await getWorkload(api, KINDS.Deployment, namespace, ref.name, signal));
+  return workload && referenced ? joinWorkloadRefs([workload, referenced])[0] : workload;
 }
 
 /** Record and stamp in one patch, which the API server refuses if the workload has changed since it was read. */
 export async function patchWorkload(
   api: ClusterApi,
-  { home, namespace }: Workload,
+  { target, namespace }: Workload,
   record: WorkloadRecord,
   stamp: readonly PatchOperation[],
   options: Pick<ApiRequest, 'signal' | 'query' | 'retry'>,
 ): Promise<void> {
   const text = JSON.stringify(record);
   const body: PatchOperation[] = [
-    { op: 'replace', path: '/metadata/resourceVersion', value: home.resourceVersion },
-    home.hasAnnotations
+    { op: 'replace', path: '/metadata/resourceVersion', value: target.resourceVersion },
+    target.hasAnnotations
       ? { op: 'add', path: pointerTo('metadata', 'annotations', RECORD), value: text }
       : { op: 'add', path: '/metadata/annotations', value: { [RECORD]: text } },
     ...stamp,
   ];
-  const path = pathOf(home.kind, namespace, home.name);
+  const path = pathOf(target.kind, namespace, target.name);
   await api.request({ method: 'PATCH', path, body, contentType: JSON_PATCH, discard: true, ...options });
 }
 

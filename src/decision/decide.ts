@@ -1,67 +1,99 @@
+// The decision for one namespace. It is pure: no I/O and no clock. For each affected workload it asks, in turn:
+//
+//   config/     what does it watch?
+//   drift/      are its pods stale? Begin with drift/rule.ts.
+//   rollout/    where does its last restart stand?
+//   gates/      may a restart that is due begin now?
+//
+// plan.ts puts the answers together, status.ts words the result, and record.ts builds the next record.
+//
+// A source is a ConfigMap or Secret, and a pass is one reconcile. A notice is a queue message made from audit events,
+// and a sweep is the periodic resync. The record is Reroll's annotation on a workload, and the stamp is the change to
+// its pod template that starts a rollout.
 import type { Settings } from '../model/settings.ts';
 import type { Snapshot } from '../model/snapshot.ts';
-import type { Decision } from '../model/verdict.ts';
-import type { Workload } from '../model/workload.ts';
-import { assess } from './assess.ts';
-import { draftOf, type Draft } from './draft.ts';
-import { subjectsInFocus } from './focus.ts';
-import { planLook } from './look.ts';
-import { follow } from './pacing/follow.ts';
-import { hasFailed, type Standing } from './pacing/neighbours.ts';
-import { orderOf } from './pacing/order.ts';
-import { waitingSince } from './pacing/poll.ts';
-import { slotDealer } from './pacing/slots.ts';
-import { haltOfEvictions } from './pacing/waits.ts';
-import { hasNewerRecord } from './records.ts';
-import { stepOf } from './steps.ts';
-import type { Subject } from './subject.ts';
+import type { Decision, Verdict } from '../model/verdict.ts';
+import { hasNewerRecord } from '../model/workload-record.ts';
+import { affectedWorkloads } from './config/affected.ts';
+import { contextOf, type DecisionContext } from './context.ts';
+import { driftOf } from './drift/drift.ts';
+import { hasFailed } from './gates/failures.ts';
+import { haltOf } from './gates/gates.ts';
+import { orderOf, type Order } from './gates/order.ts';
+import { slotAllocator } from './gates/slots.ts';
+import { planFor, type Plan } from './plan.ts';
+import { mapAll, requireSources, Unread } from './reads.ts';
+import { isWorthWriting, nextRecord } from './record.ts';
+import { progressOf } from './rollout/progress.ts';
+import { deferredVerdict, describe, newerRecordVerdict, recordStripped } from './status.ts';
+import { isContested, mayWriteContested, wasStripped } from './stripped-record.ts';
+import type { WorkloadState } from './workload-state.ts';
 
-function leaveAlone(workload: Workload): Draft {
-  const message = 'a later release of Reroll wrote its record, so this one restarts nothing';
+function stateOf(context: DecisionContext): WorkloadState {
+  const drift = driftOf(context);
+  return { context, drift, progress: progressOf(context, drift, haltOf(context, drift)) };
+}
+
+function verdictOf(state: WorkloadState, plan: Plan, order: Order): Verdict {
+  const { context } = state;
+  const { workload } = context;
+  const description = describe(state, plan, order);
+  const { reason, message, dryRunMessage, events } = description;
+  const stripped = isContested(context) && wasStripped(context) ? [recordStripped(context)] : [];
+  const hasNews = plan.verdict !== 'record' || events.some(({ occasion }) => occasion !== undefined);
+  if (isContested(context) && !mayWriteContested(context, hasNews))
+    return deferredVerdict(workload, [
+      ...stripped,
+      ...events.filter((event) => event.reason === 'StampReverted').map((event) => ({ ...event, occasion: undefined })),
+    ]);
+
+  const record = nextRecord(state, plan, description);
+  const { action } = plan;
+  const said = { workload, reason, message, dryRunMessage, requeueAt: plan.requeueAt, action };
+  if (action?.type === 'patch' || isWorthWriting(record, context))
+    return { ...said, verdict: action ? 'restart' : plan.verdict, record, events: [...events, ...stripped] };
   return {
-    verdict: {
-      workload,
-      verdict: 'none',
-      reason: 'newer-record',
-      message,
-      notes: [{ reason: 'NewerRecord', message }],
-    },
+    ...said,
+    verdict: action ? 'restart' : plan.verdict === 'record' ? 'none' : plan.verdict,
+    refreshed: record,
+    events: [],
   };
 }
 
-function standingOf(subject: Subject, snapshot: Snapshot, settings: Settings, now: number): Standing {
-  const assessment = assess(subject, snapshot, settings, now);
-  const halted = haltOfEvictions(assessment, snapshot, settings);
-  return {
-    assessment,
-    progress: follow(assessment, { halted, refusal: snapshot.refusals?.get(subject.workload.uid) }, now),
-  };
-}
+function verdictsOf(snapshot: Snapshot, settings: Settings, now: number): Verdict[] {
+  const affected = affectedWorkloads(snapshot, settings);
+  const configs = affected.filter(({ workload }) => !hasNewerRecord(workload));
+  requireSources(configs, snapshot, settings);
+  const all = mapAll(configs, (config) => stateOf(contextOf(config, snapshot, settings, now)));
 
-const queuedAt = ({ assessment }: Standing): number => Math.min(waitingSince(assessment), Number.MAX_SAFE_INTEGER);
-
-/** The verdicts for one namespace, and when to look again. Call it once `needs` asks for nothing more. */
-export function decide(snapshot: Snapshot, settings: Settings, now: number): Decision {
-  const focus = subjectsInFocus(snapshot, settings);
-  const subjects = focus.filter(({ workload }) => !hasNewerRecord(workload));
-  const all = subjects.map((subject) => standingOf(subject, snapshot, settings, now));
-  const scene = {
-    snapshot,
-    settings,
-    now,
-    standings: new Map(all.map((standing) => [standing.assessment.workload, standing])),
-    failed: all.filter(hasFailed),
-  };
-  const order = orderOf(subjects, snapshot.workloads, settings);
-  const takeSlot = slotDealer(snapshot.slots ?? [], now);
-
+  const states = new Map(all.map((state) => [state.context.workload, state]));
+  const failed = all.filter(hasFailed);
+  const orderFor = orderOf(configs, snapshot, settings);
+  const allocate = slotAllocator(snapshot, now);
   // The longest waiter comes first, for the slots.
-  const drafts = all
-    .sort((a, b) => queuedAt(a) - queuedAt(b))
-    .map((standing) => {
-      const { first, warnings } = order(standing.assessment.workload);
-      return draftOf(standing.assessment, stepOf(standing, first, takeSlot, scene), warnings, snapshot.trigger, now);
-    });
-  const newer = focus.map(({ workload }) => workload).filter(hasNewerRecord);
-  return planLook([...drafts, ...newer.map(leaveAlone)], snapshot, now);
+  const waitsSince = ({ drift }: WorkloadState) => Math.min(drift.dueSince, Number.MAX_SAFE_INTEGER);
+  const verdicts = mapAll(
+    all.sort((a, b) => waitsSince(a) - waitsSince(b)),
+    (state) => {
+      const order = orderFor(state.context.workload);
+      return verdictOf(state, planFor(state, { states, failed, order }, allocate), order);
+    },
+  );
+  return [
+    ...verdicts,
+    ...affected
+      .map(({ workload }) => workload)
+      .filter(hasNewerRecord)
+      .map(newerRecordVerdict),
+  ];
+}
+
+/** Says what to read next, or else what to do. Call it again with each thing that it needs. */
+export function decide(snapshot: Snapshot, settings: Settings, now: number): Decision {
+  try {
+    return { verdicts: verdictsOf(snapshot, settings, now) };
+  } catch (thrown) {
+    if (thrown instanceof Unread) return { needs: thrown.need };
+    throw thrown;
+  }
 }

@@ -1,13 +1,13 @@
 import type { ClusterApi } from '../cluster/api.ts';
 import { pathOf } from '../cluster/paths.ts';
-import { ownRecord } from '../decision/records.ts';
-import { isOfInterest } from '../decision/subject.ts';
+import { ownRecord } from '../model/workload-record.ts';
+import { isOfInterest } from '../decision/queries.ts';
 import { formatExactTime } from '../model/duration.ts';
 import { MAX_BACKLOG, type BacklogItem, type WorkloadCounts } from '../model/probe.ts';
 import { dueSources, stateOf } from '../model/record.ts';
 import type { Settings } from '../model/settings.ts';
 import type { Workload } from '../model/workload.ts';
-import { survey } from '../reconcile/survey.ts';
+import { listManaged } from '../reconcile/list-managed.ts';
 import type { Permission } from './permissions.ts';
 
 /** A managed workload on which to try a write. */
@@ -23,30 +23,30 @@ function backlogItemOf(workload: Workload): BacklogItem | undefined {
   const state = record && stateOf(record);
   if (!record || (state !== 'waiting' && state !== 'failed')) return undefined;
   const { namespace, id } = workload;
-  const sources = dueSources(record.sources);
-  const pendingSince = sources.flatMap((source) => record.sources[source]?.owed?.since ?? []);
+  const due = dueSources(record.sources);
+  const pendingSince = due.map(([, source]) => source.since);
   const since =
     state === 'failed'
       ? record.rollout?.at
       : pendingSince.length > 0
         ? Math.min(...pendingSince)
-        : record.settling?.since;
+        : record.follow?.since;
   const { reason, message } = record;
   return {
     namespace,
     workload: id,
     state,
-    sources,
+    sources: due.map(([source]) => source),
     ...(since !== undefined && { since: formatExactTime(since) }),
     reason,
     message,
   };
 }
 
-const sampleOf = ({ home, namespace, id }: Workload): Sample => ({
-  path: pathOf(home.kind, namespace, home.name),
+const sampleOf = ({ target, namespace, id }: Workload): Sample => ({
+  path: pathOf(target.kind, namespace, target.name),
   name: `${id} in ${namespace}`,
-  patch: { verb: 'patch', group: home.kind.group, resource: home.kind.resource, name: home.name, namespace },
+  patch: { verb: 'patch', group: target.kind.group, resource: target.kind.resource, name: target.name, namespace },
 });
 
 const sortKey = ({ state, namespace, workload }: BacklogItem) => `${state} ${namespace} ${workload}`;
@@ -59,12 +59,12 @@ export async function countWorkloads(
   settings: Settings,
   signal: AbortSignal,
 ): Promise<{ counts: WorkloadCounts; sample: Sample | undefined }> {
-  const { items, problems } = await survey(
+  const { items, problems } = await listManaged(
     api,
     settings,
-    (subject) =>
-      isOfInterest(subject)
-        ? { managed: subject.managed, item: backlogItemOf(subject.workload), sample: sampleOf(subject.workload) }
+    (config) =>
+      isOfInterest(config)
+        ? { managed: config.managed, item: backlogItemOf(config.workload), sample: sampleOf(config.workload) }
         : undefined,
     signal,
   );

@@ -2,7 +2,7 @@ import type { ClusterApi } from '../cluster/api.ts';
 import { NotInstalledError } from '../cluster/errors.ts';
 import { readFeed, readHeartbeat, type Feed, type Heartbeat } from '../cluster/heartbeat.ts';
 import { getNamespace } from '../cluster/namespaces.ts';
-import { namespaceHold } from '../decision/pacing/hold.ts';
+import { namespaceHold } from '../decision/queries.ts';
 import { formatExactTime, MINUTE, SECOND } from '../model/duration.ts';
 import { SYSTEM_NAMESPACE } from '../model/names.ts';
 import type { Health } from '../model/probe.ts';

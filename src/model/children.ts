@@ -7,13 +7,13 @@ import type { Labels } from './selector.ts';
 export interface Pod {
   name: string;
   uid: string;
-  ownerUid: string | undefined;
+  /** Its controller. */
+  owner: { name: string; uid: string } | undefined;
   createdAt: number;
   terminating: boolean;
   labels: Labels;
-  /** False too when only the metadata was read. */
   ready: boolean;
-  /** When the last of its containers started, if its status was read and all of them run. */
+  /** When a container of it last started. Absent while one has never started. */
   startedAt: number | undefined;
 }
 
@@ -28,17 +28,30 @@ export interface Revision {
   record: string | undefined;
 }
 
+export interface Run {
+  name: string;
+  createdAt: number;
+  finished: boolean;
+}
+
 /** What belongs to one workload. */
 export interface Children {
   revisions: readonly Revision[];
   pods: readonly Pod[];
-  /** Set when more than the pods' metadata was read. */
-  statuses?: boolean;
-  /** The names of the Jobs that Reroll made from it and that are still running. */
-  runs: readonly string[];
+  /** Those of `pods` that its selector matches, though their owner references do not show that they are its own. */
+  unproven: ReadonlySet<Pod>;
+  /** The Jobs that Reroll made from it. */
+  runs: readonly Run[];
 }
 
-const runningSchema = z.object({ state: z.object({ running: z.object({ startedAt: timeSchema }) }) });
+const started = lenient(z.object({ startedAt: timeSchema }));
+const containerState = z.object({ running: started, terminated: started }).prefault({});
+
+/** A container in a crash loop waits, and has its start in `lastState`. */
+const containerStart = z
+  .object({ state: containerState, lastState: containerState })
+  .transform(({ state, lastState }) => (state.running ?? state.terminated ?? lastState.terminated)?.startedAt)
+  .pipe(z.number());
 
 const childSchema = z.object({
   metadata: metadataSchema,
@@ -46,7 +59,7 @@ const childSchema = z.object({
   status: z
     .object({
       conditions: z.array(z.object({ type: z.string(), status: z.string() })).optional(),
-      containerStatuses: lenient(z.array(runningSchema).min(1)),
+      containerStatuses: lenient(z.array(containerStart).min(1)),
     })
     .optional(),
 });
@@ -58,11 +71,11 @@ export const hasCondition = (conditions: Conditions, ...types: string[]): boolea
 
 export function toPod(item: unknown): Pod {
   const { metadata, status } = childSchema.parse(item);
-  const starts = status?.containerStatuses?.map(({ state }) => state.running.startedAt);
+  const starts = status?.containerStatuses;
   return {
     name: metadata.name,
     uid: metadata.uid,
-    ownerUid: controllerOf(metadata)?.uid,
+    owner: controllerOf(metadata),
     createdAt: metadata.creationTimestamp,
     terminating: metadata.deletionTimestamp != null,
     labels: metadata.labels,
@@ -73,18 +86,20 @@ export function toPod(item: unknown): Pod {
 
 export function toRevision(item: unknown): Revision {
   const { metadata, revision } = childSchema.parse(item);
+  const { 'deployment.kubernetes.io/revision': number, 'rollout.argoproj.io/revision': argoNumber } =
+    metadata.annotations;
   return {
     uid: metadata.uid,
     ownerUid: controllerOf(metadata)?.uid,
-    number: revision ?? (Number(metadata.annotations['deployment.kubernetes.io/revision']) || 0),
+    number: revision ?? (Number(number ?? argoNumber) || 0),
     createdAt: metadata.creationTimestamp,
     labels: metadata.labels,
     record: metadata.annotations[RECORD],
   };
 }
 
-/** A Job's name, unless it has finished. */
-export function toRun(item: unknown): string | undefined {
+export function toRun(item: unknown): Run {
   const { metadata, status } = childSchema.parse(item);
-  return hasCondition(status?.conditions, 'Complete', 'Failed') ? undefined : metadata.name;
+  const finished = hasCondition(status?.conditions, 'Complete', 'Failed');
+  return { name: metadata.name, createdAt: metadata.creationTimestamp, finished };
 }

@@ -1,3 +1,5 @@
+import { hash } from 'node:crypto';
+
 export type JsonObject = Readonly<Record<string, unknown>>;
 
 export const isJsonObject = (value: unknown): value is JsonObject =>
@@ -17,6 +19,9 @@ export function canonicalJson(value: unknown): string {
   }
   return members === '' ? '' : `{${members}}`;
 }
+
+/** For what is not secret. */
+export const digest = (text: string): string => hash('sha256', text, 'base64url').slice(0, 16);
 
 export interface PatchOperation {
   op: 'add' | 'replace';

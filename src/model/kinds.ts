@@ -16,6 +16,8 @@ const apps = (resource: string): Resource => ({ group: 'apps', version: 'v1', re
 export const SOURCES: Record<SourceKind, Resource> = { configmap: core('configmaps'), secret: core('secrets') };
 export const NAMESPACES = core('namespaces');
 export const PODS = core('pods');
+export const REPLICA_SETS = apps('replicasets');
+const CONTROLLER_REVISIONS = apps('controllerrevisions');
 export const EVENTS = core('events');
 export const LEASES: Resource = { group: 'coordination.k8s.io', version: 'v1', resource: 'leases' };
 
@@ -40,7 +42,7 @@ export const KINDS: Record<(typeof KIND_NAMES)[number], Kind> = {
     ...apps('deployments'),
     aliases: ['deployment', 'deploy'],
     templatePath,
-    revisions: apps('replicasets'),
+    revisions: REPLICA_SETS,
     revisionLabel: 'pod-template-hash',
   },
   StatefulSet: {
@@ -48,7 +50,7 @@ export const KINDS: Record<(typeof KIND_NAMES)[number], Kind> = {
     ...apps('statefulsets'),
     aliases: ['statefulset', 'sts'],
     templatePath,
-    revisions: apps('controllerrevisions'),
+    revisions: CONTROLLER_REVISIONS,
     revisionLabel: 'controller-revision-hash',
   },
   DaemonSet: {
@@ -56,7 +58,7 @@ export const KINDS: Record<(typeof KIND_NAMES)[number], Kind> = {
     ...apps('daemonsets'),
     aliases: ['daemonset', 'ds'],
     templatePath,
-    revisions: apps('controllerrevisions'),
+    revisions: CONTROLLER_REVISIONS,
     revisionLabel: 'controller-revision-hash',
   },
   CronJob: {
@@ -76,6 +78,7 @@ export const KINDS: Record<(typeof KIND_NAMES)[number], Kind> = {
     resource: 'rollouts',
     aliases: ['rollout', 'ro'],
     templatePath,
+    revisions: REPLICA_SETS,
     revisionLabel: 'rollouts-pod-template-hash',
   },
   DeploymentConfig: {
@@ -108,7 +111,7 @@ export function kindsOf(settings: Pick<Settings, 'kinds' | 'customKinds'>): Kind
 }
 
 /** A Rollout may take its template from a Deployment, so those are read and patched even where they are not turned on. */
-export const withLenders = (kinds: Kind[]): Kind[] =>
+export const withReferencedDeployments = (kinds: Kind[]): Kind[] =>
   kinds.includes(KINDS.Rollout) && !kinds.includes(KINDS.Deployment) ? [...kinds, KINDS.Deployment] : kinds;
 
 export function isCalled(kind: Kind, name: string): boolean {

@@ -22,7 +22,15 @@ export const metadataSchema = z.object({
   labels: labelsSchema,
   annotations: labelsSchema,
   ownerReferences: z
-    .array(z.object({ kind: z.string(), name: z.string(), uid: z.string(), controller: z.boolean().optional() }))
+    .array(
+      z.object({
+        apiVersion: z.string().default(''),
+        kind: z.string(),
+        name: z.string(),
+        uid: z.string(),
+        controller: z.boolean().optional(),
+      }),
+    )
     .optional(),
 });
 

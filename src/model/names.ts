@@ -11,6 +11,7 @@ export const FEED_STATUS = 'reroll-feed';
 
 export const RECORD = 'reroll/record';
 export const HOLD = 'reroll/hold';
+export const REQUESTED_AT = 'reroll/requested-at';
 export const RESTARTED_AT = 'reroll/restarted-at';
 export const LAST_RELOADED_FROM = 'reloader.stakater.com/last-reloaded-from';
 export const ROLLOUT_STRATEGY = 'reloader.stakater.com/rollout-strategy';

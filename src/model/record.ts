@@ -1,61 +1,72 @@
+// The annotation `reroll/record`. docs/concepts.md shows one.
 import * as z from 'zod';
-import { valueAt } from './json.ts';
-import { fail, parseJson, parseWith, type Parsed } from './parsed.ts';
 
-export const RECORD_VERSION = 1;
+export const RECORD_VERSION = 2;
+export const VERDICTS = ['none', 'record', 'wait', 'restart'] as const;
 
 /** Milliseconds since 1970, by the API server's clock. */
-const time = z.int().min(0).max(8.64e15);
-const flag = z.literal(true).optional();
+export const time = z.int().min(0).max(8.64e15);
+export const flag = z.literal(true).optional();
 
-const seenWrite = z.object({ at: time, deleted: flag, by: z.string().optional() });
-
-const entrySchema = z.object({
-  /** As last seen. Absent while a required source is awaited. */
-  fingerprint: z.string().optional(),
+const value = z.object({
+  fingerprint: z.string(),
   /** A digest of the set of keys that the workload reads. Absent when it reads the whole source. */
   reads: z.string().optional(),
   keys: z.int().optional(),
   /** A short keyed tag for each key's name, to see that one has gone while another came. */
   tags: z.string().optional(),
-  /** The write that gave it this fingerprint. */
-  written: time,
-  /** Short digests of the Reloader and Wave stamps that covered it. */
+  /** The latest time at which the value may have changed. A live pod that is older is stale. */
+  changedAt: time,
+  /** The user who changed it, if a notice told. */
+  by: z.string().optional(),
+  /** When required config first came to exist. No pod can have started without it. */
+  appearedAt: time.optional(),
+  /** Short digests of Reloader's and Wave's stamps for it on the template. */
   stamps: z.array(z.string()).optional(),
-  /** Its changes are noted and restart nothing: it is ignored, or it is deleted and `reloadOnDelete` is off. */
+  /** Its changes restart nothing: it is ignored, or it is deleted and `reloadOnDelete` is off. */
   muted: flag,
   immutable: flag,
-  /** A restart was made for `written`. */
-  restarted: flag,
-  /** The pods were taken for current at `at`, because the oldest is from `podsAt` and began no earlier than `startedAt`. */
-  inferred: z.object({ at: time, podsAt: time, startedAt: time.optional() }).optional(),
-  /** Pods older than `written` were left running, for this reason. */
-  left: z.enum(['doubtful', 'reverted', 'on-delete']).optional(),
-  /** What was missing when it was first looked for. */
-  awaited: z.enum(['source', 'key']).optional(),
-  /** The last write was the first appearance of what had been awaited, so no pod can have started with less. */
-  first: flag,
-  /** The template changed after this time, while the source could not be read. */
-  pending: time.optional(),
-  owed: z
-    .object({
-      since: time,
-      by: z.string().optional(),
-      /** What the pods have, if that is known: going back to it may cancel the restart. */
-      was: z
-        .object({
-          fingerprint: z.string(),
-          written: time,
-          restarted: flag,
-          /** The change left no time, and may be as old as this. */
-          seenAt: time.optional(),
-        })
-        .optional(),
-    })
-    .optional(),
+  /** Stale pods were running at the last pass, so the next must read the pods again. */
+  stale: flag,
+  /** Set while it is missing or unreadable: the record's `at` and `template` when the value was last seen. */
+  lastSeen: z.object({ at: time, template: z.string() }).optional(),
 });
 
-const rolloutSchema = z.object({
+/** No restart was made for `changedAt`, and none is pending. */
+const unstamped = value.extend({
+  /**
+   * - `adopted`: the value that Reroll found when it began to watch.
+   * - `changed`: a later value, which came with a new template.
+   * - `doubtful`: it is newer than a pod, but was written before the first sweep.
+   * - `ignored`: it was only created and `reloadOnCreate` is off, or its Job was suspended.
+   */
+  state: z.enum(['adopted', 'changed', 'doubtful', 'ignored']),
+  /** A write up to this time may be the one that made the value, however late its notice comes. */
+  firstSeenAt: time.optional(),
+});
+
+/** Reroll, Reloader or Wave has stamped for `changedAt`. */
+const restarted = value.extend({ state: z.literal('restarted') });
+
+const pending = value.extend({
+  state: z.literal('pending'),
+  /** The first change that this restart is for. */
+  since: time,
+  /** The value before that change, and when it was last seen. Its return may cancel the restart. */
+  previous: z.object({ value: z.discriminatedUnion('state', [unstamped, restarted]), seenAt: time }).optional(),
+});
+
+/** Required config that Reroll has never seen whole. */
+const missing = z.object({
+  state: z.literal('missing'),
+  /** Set if the source existed then, and lacked a key. */
+  keyMissingAt: time.optional(),
+});
+
+const sourceSchema = z.discriminatedUnion('state', [unstamped, restarted, pending, missing]);
+
+/** Reroll's own restart, until it has ended. */
+export const rolloutSchema = z.object({
   /** Pods created in this second or before are the old ones. */
   at: time,
   /** The sources that it is for, each with the fingerprint of all its keys. */
@@ -63,17 +74,24 @@ const rolloutSchema = z.object({
   /** In the same form, the changes for which an earlier rollout failed. They go no further until this one ends. */
   broken: z.record(z.string(), z.string()).optional(),
   evict: flag,
-  /** Its evictions are stopped, as by a hold. The timeout starts again from `resumed`. */
+  /** It stands still, as under a hold or at a canary's pause. The timeout starts again from `resumed`. */
   halted: flag,
   resumed: time.optional(),
   gated: flag,
   failed: flag,
 });
 
-export const VERDICTS = ['none', 'record', 'wait', 'restart'] as const;
+const restartSchema = z.object({
+  at: time,
+  /** The first few. */
+  sources: z.array(z.string()),
+  by: z.string().optional(),
+  /** `begun` until its end is known. */
+  outcome: z.enum(['begun', 'rolled-out', 'failed', 'reverted', 'stale-pods', 'superseded', 'unknown']),
+});
 
-export const recordSchema = z.object({
-  version: z.literal(RECORD_VERSION),
+/** The fields that have not changed since version 1. */
+export const commonSchema = z.object({
   verdict: z.enum(VERDICTS),
   reason: z.string(),
   message: z.string(),
@@ -83,48 +101,78 @@ export const recordSchema = z.object({
   key: z.string(),
   /** Counts the writes, to find the newest among the copies on revisions. */
   seq: z.int().min(0),
-  /** When the sources were last weighed against the template. */
+  /** When the sources were seen with these values. */
   at: time,
   /** A digest of the pod template, stamps included. */
   template: z.string(),
-  sources: z.record(z.string(), entrySchema),
-  /** The controller had not caught up with the template, so these writes are still to be weighed. */
-  settling: z
-    .object({ since: time, writes: z.record(z.string(), z.array(seenWrite)), by: z.string().optional() })
-    .optional(),
-  restarts: z.array(time).optional(),
   backoff: z.object({ level: z.int().min(0), warned: flag }).optional(),
-  rollout: rolloutSchema.optional(),
   /** When it began to wait for a rollout slot. */
   slotSince: time.optional(),
-  run: z.object({ counter: z.int().min(0), owed: z.array(z.string()).optional() }).optional(),
-  /** The due time of the namespace's delayed notice. One waiting workload carries it for all. */
-  lookAt: time.optional(),
   /** The warnings that stand, and have had their Event. */
   warnings: z.array(z.string()).optional(),
 });
 
+export const recordSchema = z.object({
+  version: z.literal(RECORD_VERSION),
+  ...commonSchema.shape,
+  /** The first generation of the workload that is known to have had this template. */
+  generation: z.int().optional(),
+  sources: z.record(z.string(), sourceSchema),
+  rollout: rolloutSchema
+    .extend({
+      /** How the workload was before, if its rollout can prove nothing about the change. */
+      baseline: z.enum(['unhealthy', 'no-pods']).optional(),
+      /** Its evictions are halted and its pods are Ready, so others may have its slot. */
+      slotReleased: flag,
+    })
+    .optional(),
+  /** Somebody else's rollout, until its pods have started and none is stale. */
+  follow: z
+    .object({
+      since: time,
+      /** The field manager that began it. */
+      by: z.string().optional(),
+      /** It leaves stale pods running. Notices and sweeps check on it then, and no requeue does. */
+      stuck: z.enum(['timed-out', 'stopped']).optional(),
+    })
+    .optional(),
+  /** The last 10, oldest first. */
+  restarts: z.array(restartSchema).optional(),
+  /** Names the last Job that a change ran. `pending` has its sources until it has been created. */
+  run: z.object({ counter: z.int().min(0), pending: z.array(z.string()).optional() }).optional(),
+  /** When a Job or CronJob was created, to the millisecond, if a notice told. */
+  createdAt: time.optional(),
+  /** The value of `reroll/requested-at` that the last pass saw. */
+  request: z.string().optional(),
+  /** The due time of the namespace's delayed notice. One waiting workload carries it for all. */
+  requeueAt: time.optional(),
+});
+
 export type WorkloadRecord = z.output<typeof recordSchema>;
-export type Entry = z.output<typeof entrySchema>;
-export type Rollout = z.output<typeof rolloutSchema>;
-export type SeenWrite = z.output<typeof seenWrite>;
+export type SourceRecord = z.output<typeof sourceSchema>;
+/** A source whose value has been seen. */
+export type SourceValue = Exclude<SourceRecord, { state: 'missing' }>;
+export type PendingSource = z.output<typeof pending>;
+export type Rollout = NonNullable<WorkloadRecord['rollout']>;
+export type Follow = NonNullable<WorkloadRecord['follow']>;
+export type Restart = z.output<typeof restartSchema>;
 
-/** Gives `'newer'` for a record from a later release, which this one must leave alone. */
-export function parseRecord(text: string): Parsed<WorkloadRecord | 'newer'> {
-  const json = parseJson(text);
-  if (!json.ok) return fail(`not a record: ${json.error}`);
-  const version = valueAt(json.value, ['version']);
-  if (typeof version === 'number' && version > RECORD_VERSION) return { ok: true, value: 'newer' };
-  const record = parseWith(recordSchema, json.value);
-  return record.ok ? record : fail(`not a record: ${record.error}`);
-}
+/** The fingerprint of a source that does not exist. */
+export const ABSENT = 'absent';
+/** In place of the fingerprint of a value that pods have, and that Reroll never saw. */
+export const UNKNOWN = 'unknown';
 
-/** The ids of the sources for which a restart is due. */
-export const dueSources = (sources: WorkloadRecord['sources']): string[] =>
-  Object.entries(sources).flatMap(([id, entry]) => (entry.owed && !entry.muted ? [id] : []));
+export const valueOf = (source: SourceRecord | undefined): SourceValue | undefined =>
+  source?.state === 'missing' ? undefined : source;
 
-export function stateOf(record: WorkloadRecord): 'failed' | 'waiting' | 'rolling' | 'resting' {
+/** The sources for which a restart is due, by id. */
+export const dueSources = (sources: WorkloadRecord['sources']): [string, PendingSource][] =>
+  Object.entries(sources).flatMap(([id, source]) =>
+    source.state === 'pending' && !source.muted ? [[id, source]] : [],
+  );
+
+export function stateOf(record: WorkloadRecord): 'failed' | 'waiting' | 'rolling' | 'idle' {
   if (record.rollout?.failed) return 'failed';
-  if (record.settling || record.run?.owed || dueSources(record.sources).length > 0) return 'waiting';
-  return record.rollout ? 'rolling' : 'resting';
+  if (record.reason === 'settling' || record.run?.pending || dueSources(record.sources).length > 0) return 'waiting';
+  return record.rollout || (record.follow && !record.follow.stuck) ? 'rolling' : 'idle';
 }

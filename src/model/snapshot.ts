@@ -1,5 +1,5 @@
 import type { Children } from './children.ts';
-import type { SourceKind } from './kinds.ts';
+import type { Kind, SourceKind } from './kinds.ts';
 import type { Namespace } from './metadata.ts';
 import type { Write } from './notice.ts';
 import type { Source, SourceName } from './source.ts';
@@ -8,18 +8,20 @@ import type { Workload } from './workload.ts';
 export interface FingerprintKey {
   id: string;
   secret: Buffer;
+  /** When it was made or last replaced. */
+  createdAt: number;
 }
 
 /** Why a pass runs: its notices, merged. */
 export interface Trigger {
   writes: readonly Write[];
-  /** Look at every workload, as for a sweep. Otherwise only at those that the writes concern or that wait. */
+  /** Decide on every workload, as for a sweep. Otherwise only at those that the writes concern or that wait. */
   everything: boolean;
   /** The due times of the delayed notices among them. */
   dueAt: readonly number[];
 }
 
-/** For a look at every workload that no notice has asked for. */
+/** For a pass over every workload that no notice has asked for. */
 export const NO_NOTICE: Trigger = { writes: [], everything: true, dueAt: [] };
 
 /** One of the `maxConcurrentRollouts` Leases. */
@@ -34,7 +36,7 @@ export interface Slot {
   holder?: Workload | undefined;
 }
 
-/** One namespace as a pass has read it. The parts after `workloads` are filled in as `needs` asks. */
+/** One namespace as a pass has read it. The parts from `names` on are filled in as `decide` asks. */
 export interface Snapshot {
   namespace: Namespace;
   /** `reroll-system`, if it exists. */
@@ -43,6 +45,14 @@ export interface Snapshot {
   key: FingerprintKey;
   trigger: Trigger;
   workloads: readonly Workload[];
+  /** The enabled kinds that are not among `workloads`, because Reroll may not list them. */
+  forbiddenKinds: readonly Kind[];
+  /** A time before any source was read. */
+  observedAt: number;
+  /** How often this process has lately written a record where its own was not, by the workload's uid. */
+  recordsRestored?: ReadonlyMap<string, number> | undefined;
+  /** Evictions that this pass has had refused, by the workload's uid. */
+  refusals?: ReadonlyMap<string, string> | undefined;
   /** All names of one kind, for name patterns. */
   names: Partial<Record<SourceKind, readonly string[] | 'forbidden'>>;
   /** By `sourceId`. */
@@ -50,15 +60,14 @@ export interface Snapshot {
   /** By the workload's uid. */
   children: ReadonlyMap<string, Children>;
   slots?: readonly Slot[] | undefined;
-  /** Evictions that this pass has had refused, by the workload's uid. */
-  refusals?: ReadonlyMap<string, string> | undefined;
-  /** The due time of a delayed notice that this pass has already sent. */
-  lookSent?: number | undefined;
+  /** When the first sweep since `connectedAt` was completed: Infinity until there has been one. */
+  firstSweepAt?: number | undefined;
 }
 
 /** What to read next. The order matters: sources before revisions and pods. */
 export type Need =
   | { read: 'names'; kinds: readonly SourceKind[] }
   | { read: 'sources'; sources: readonly SourceName[] }
-  | { read: 'children'; workloads: readonly Workload[]; statuses: boolean }
+  | { read: 'children'; workloads: readonly Workload[] }
+  | { read: 'firstSweep' }
   | { read: 'slots' };

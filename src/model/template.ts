@@ -3,7 +3,8 @@ import { labelsSchema } from './metadata.ts';
 
 const name = z.string().default('');
 const optional = z.boolean().nullish();
-const items = z.array(z.object({ key: z.string() })).nullish();
+const text = z.string().nullish();
+const items = z.array(z.object({ key: z.string(), path: text })).nullish();
 const whole = z.object({ name, optional }).nullish();
 const oneKey = z.object({ name, optional, key: z.string() }).nullish();
 const someKeys = z.object({ name, optional, items }).nullish();
@@ -20,7 +21,7 @@ const containerSchema = z.object({
     )
     .nullish(),
   envFrom: z.array(z.object({ configMapRef: whole, secretRef: whole })).nullish(),
-  volumeMounts: z.array(z.object({ name })).nullish(),
+  volumeMounts: z.array(z.object({ name, subPath: text })).nullish(),
 });
 
 const volumeSchema = z.object({

@@ -1,30 +1,33 @@
 import type { Pod } from './children.ts';
 import type { JsonObject, PatchOperation } from './json.ts';
 import type { VERDICTS, WorkloadRecord } from './record.ts';
-import type { Slot } from './snapshot.ts';
+import type { Need, Slot } from './snapshot.ts';
 import type { Workload } from './workload.ts';
 
 export const REASONS = {
   unmanaged: 'It watches no source.',
   adopted: 'It was seen for the first time, and its pods are taken for current.',
-  current: 'Its pods have the present config.',
-  doubtful: 'A source is newer than its pods, but the write is too old to act on.',
+  current: 'Its pods have the current config.',
+  replacing: "Somebody else's rollout is replacing its stale pods.",
+  doubtful: 'A source is newer than its pods, but was written before the first sweep or the current key.',
+  ignored: 'A source was created or deleted, and `reloadOnCreate` or `reloadOnDelete` is off.',
   'stamp-reverted': 'Another manager took the stamp back before the pods were replaced.',
-  'stale-pods': 'It has the stamp, but with `OnDelete` nothing replaces its pods.',
+  'stale-pods': 'Stale pods keep running, and nothing replaces them.',
   suspended: 'It is a suspended Job or CronJob, so a change runs nothing.',
   'newer-record': 'A later release of Reroll wrote its record.',
-  owned: 'A controller owns it, so only a notice for a source or a sweep may write its record.',
+  owned:
+    'A controller owns it or its record keeps being removed, so only a notice for a source or a sweep may write its record.',
   'missing-config': 'A required source or key does not exist.',
-  settling: 'Its controller has not yet shown which pods belong to the present template.',
+  settling: 'Its controller has not yet shown which pods belong to the current template.',
   hold: 'A hold is in force.',
   'bad-annotation': 'An annotation that restricts restarts cannot be followed.',
   quiet: 'Its sources have not been still for the quiet period.',
   'pause-period': "Reloader's `pause-period` has not passed.",
   'dry-run': '`dryRun` is on.',
-  blocked: "Another workload's rollout of the same change has failed, or was undone.",
+  blocked: "Another workload's rollout of the same change has failed, was undone or lost its pods.",
   window: 'Its window is closed.',
   backoff: 'It has restarted too often.',
-  after: 'A workload in `reroll/after` is not done.',
+  after: 'A workload in `reroll/after` is not done, or cannot be listed.',
   'job-active': 'An earlier Job is still running.',
   slot: 'All `maxConcurrentRollouts` slots are taken.',
   restarted: 'The restart has begun.',
@@ -36,13 +39,6 @@ export const REASONS = {
 } as const;
 
 export type Reason = keyof typeof REASONS;
-
-export interface Outcome {
-  reason: Reason;
-  message: string;
-  /** When time alone may change it. Absent where a notice or a sweep will tell. */
-  lookAt?: number | undefined;
-}
 
 export const EVENT_REASONS = {
   Restarted: 'Normal',
@@ -64,12 +60,14 @@ export const EVENT_REASONS = {
   WriteRefused: 'Warning',
 } as const;
 
-/** Becomes a Kubernetes Event. Equal notes on one object make one Event. */
-export interface Note {
+/** Equal ones on one object make one Kubernetes Event. */
+export interface Event {
   reason: keyof typeof EVENT_REASONS;
   message: string;
   /** Tells this occasion from others with the same words. */
   occasion?: string | number | undefined;
+  /** For a warning about an annotation that does not exist. */
+  unknownKey?: string | undefined;
   sources?: readonly { source: string; by?: string }[] | undefined;
 }
 
@@ -79,20 +77,23 @@ export type Action =
   | { type: 'evict'; pods: readonly Pod[] }
   | { type: 'job'; job: JsonObject };
 
-export interface Verdict extends Outcome {
+export interface Verdict {
   workload: Workload;
   verdict: (typeof VERDICTS)[number];
+  reason: Reason;
+  message: string;
+  /** The message for a dry run, if `message` speaks of something that this verdict does. */
+  dryRunMessage?: string | undefined;
+  /** When time alone may change it. Absent where a notice or a sweep will tell. */
+  requeueAt?: number | undefined;
   /** The record to write. Absent when the one on the workload will do. */
   record?: WorkloadRecord | undefined;
+  /** What the record would be, if it were written all the same to note a requeue. */
+  refreshed?: WorkloadRecord | undefined;
   action?: Action | undefined;
   /** To report once the record and the action have been made. */
-  notes: readonly Note[];
+  events: readonly Event[];
 }
 
-export interface Decision {
-  verdicts: readonly Verdict[];
-  /** When to look again. `send` is false if a delayed notice for that time is already on its way. */
-  look?: { at: number; send: boolean } | undefined;
-  /** The due time of the next delayed notice, `look` included. */
-  coming?: number | undefined;
-}
+/** Either what must be read first, or what to do. */
+export type Decision = { needs: Need } | { verdicts: readonly Verdict[] };

@@ -50,12 +50,14 @@ const statusSchema = z.object({
   desiredNumberScheduled: count,
   updatedNumberScheduled: count,
   numberAvailable: count,
+  currentNumberScheduled: count,
   currentRevision: text,
   updateRevision: text,
   currentPodHash: text,
   latestVersion: count,
   phase: text,
   restartedAt: lenient(timeSchema),
+  lastScheduleTime: lenient(timeSchema),
   /** A CronJob's running Jobs. */
   active: lenient(z.array(z.unknown())),
   conditions: lenient(z.array(z.object({ type: z.string(), status: z.string(), reason: text }))),
@@ -74,7 +76,7 @@ const objectSchema = z.object({
 });
 
 /** The object that carries a workload's record and template: itself, but for an Argo Rollout's `workloadRef`. */
-export interface Home {
+export interface PatchTarget {
   kind: Kind;
   name: string;
   uid: string;
@@ -98,11 +100,12 @@ export interface Workload {
   deleting: boolean;
   labels: Labels;
   annotations: Labels;
-  /** Its controller, as `Kind/name`. */
-  owner: string | undefined;
+  createdAt: number;
+  /** Its controller. */
+  owner: { apiVersion: string; kind: string; name: string; uid: string } | undefined;
   /** Who changed it last, apart from Reroll and status writers. */
   lastChange: { manager: string | undefined; at: number | undefined } | undefined;
-  home: Home;
+  target: PatchTarget;
   spec: z.output<typeof specSchema>;
   status: z.output<typeof statusSchema>;
   selector: Selector;
@@ -126,7 +129,6 @@ export function toWorkload(kind: Kind, item: unknown): Workload {
   const { name, namespace, uid, resourceVersion, generation, labels, annotations, managedFields } = metadata;
   const rawTemplate = valueAt(item, kind.templatePath);
   const template = templateSchema.safeParse(rawTemplate).data;
-  const owner = controllerOf(metadata);
   const ours = managedFields.some(
     ({ manager, fieldsV1 }) =>
       manager === FIELD_MANAGER && valueAt(fieldsV1, ['f:metadata', 'f:annotations', `f:${RECORD}`]) !== undefined,
@@ -146,9 +148,10 @@ export function toWorkload(kind: Kind, item: unknown): Workload {
     deleting: metadata.deletionTimestamp != null,
     labels,
     annotations,
-    owner: owner && `${owner.kind}/${owner.name}`,
+    createdAt: metadata.creationTimestamp,
+    owner: controllerOf(metadata),
     lastChange: last && { manager: last.manager, at: last.time },
-    home: {
+    target: {
       kind,
       name,
       uid,
@@ -171,29 +174,30 @@ export function toWorkload(kind: Kind, item: unknown): Workload {
 export const restartsInPlace = ({ kind, annotations }: Workload): boolean =>
   kind.name === 'Rollout' && annotations[ROLLOUT_STRATEGY] === 'restart';
 
-/** Folds each Deployment that lends its template to an Argo Rollout into that Rollout, whose pods are the live ones. */
+/** Folds each Deployment that an Argo Rollout's `workloadRef` names into that Rollout, whose pods are the live ones. */
 export function joinWorkloadRefs(workloads: readonly Workload[]): Workload[] {
   if (!workloads.some(({ spec }) => spec.workloadRef)) return [...workloads];
   const byId = new Map(workloads.map((workload) => [`${workload.namespace}/${workload.id}`, workload]));
-  const lenders = new Set<Workload>();
-  const homes = new Set<Home>();
+  const folded = new Set<Workload>();
+  const targets = new Set<PatchTarget>();
   const joined = workloads.map((workload): Workload => {
     const ref = workload.kind.name === 'Rollout' ? workload.spec.workloadRef : undefined;
-    const lender = ref?.kind === 'Deployment' ? byId.get(`${workload.namespace}/deployment/${ref.name}`) : undefined;
+    const referenced =
+      ref?.kind === 'Deployment' ? byId.get(`${workload.namespace}/deployment/${ref.name}`) : undefined;
     // Record and stamp must go in one patch.
-    const home = restartsInPlace(workload) ? workload.home : lender?.home;
+    const target = restartsInPlace(workload) ? workload.target : referenced?.target;
     // Two that shared a record would overwrite each other's for ever, and one stamp rolls both.
-    if (!lender || !home || homes.has(home)) return workload;
-    lenders.add(lender);
-    homes.add(home);
+    if (!referenced || !target || targets.has(target)) return workload;
+    folded.add(referenced);
+    targets.add(target);
     return {
       ...workload,
-      annotations: { ...lender.annotations, ...workload.annotations },
-      home,
-      selector: workload.selector.length > 0 ? workload.selector : lender.selector,
-      template: lender.template,
-      rawTemplate: lender.rawTemplate,
+      annotations: { ...referenced.annotations, ...workload.annotations },
+      target,
+      selector: workload.selector.length > 0 ? workload.selector : referenced.selector,
+      template: referenced.template,
+      rawTemplate: referenced.rawTemplate,
     };
   });
-  return joined.filter((workload) => !lenders.has(workload));
+  return joined.filter((workload) => !folded.has(workload));
 }

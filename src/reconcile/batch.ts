@@ -2,49 +2,50 @@ import pMap from 'p-map';
 import type { Cluster } from '../fleet/registry.ts';
 import { parseNotice, type Notice } from '../model/notice.ts';
 import { messageOf } from '../model/parsed.ts';
-import type { News } from '../report/notify-news.ts';
-import type { Context } from './context.ts';
+import type { Notification } from '../report/notify-summary.ts';
+import type { Context, Result } from './context.ts';
 import { runPass } from './pass.ts';
+import { sendNotifications } from './report.ts';
 import { isOutdated } from './schedule.ts';
 import { sweepCluster, sweepFleet } from './sweep.ts';
-import { sendNews } from './tell.ts';
 
 export interface Message {
   id: string;
   body: string;
 }
 
-type Parcel<N = Notice> = Message & { notice: N };
-type ClusterParcel = Parcel<Exclude<Notice, { scope: 'fleet' }>>;
+type ParsedMessage<N = Notice | undefined> = Message & { notice: N };
+type ClusterMessage = ParsedMessage<Exclude<Notice, { scope: 'fleet' }>>;
 
 /** The next sweep is a sweep's retry, and a heartbeat's. */
-const isExpendable = (notice: Notice): boolean =>
-  notice.scope === 'fleet' ||
-  notice.sweep !== undefined ||
-  (notice.scope === 'cluster' && notice.heartbeat !== undefined);
+const isExpendable = ({ notice }: ParsedMessage): boolean =>
+  notice !== undefined &&
+  (notice.scope === 'fleet' ||
+    notice.sweep !== undefined ||
+    (notice.scope === 'cluster' && notice.heartbeat !== undefined));
 
-/** Counts and drops what is expendable, and gives the rest to be retried. */
-function fail(parcels: readonly Parcel[], error: unknown, { log, metrics }: Context): Message[] {
-  const first = parcels[0]?.notice;
-  const cluster = first?.scope === 'fleet' ? undefined : first?.cluster;
-  const fields = {
-    cluster,
-    namespace: first?.scope === 'namespace' ? first.namespace : undefined,
-    error: messageOf(error),
-  };
-  const retried = parcels.filter(({ notice }) => !isExpendable(notice));
-  if (retried.length < parcels.length) metrics.add('SweepFailures', 1, cluster);
-  if (retried.length > 0) metrics.add('PassFailures', 1, cluster);
-  log.error(retried.length > 0 ? 'pass failed' : 'sweep dropped', fields);
-  return retried;
+const clusterOf = ({ notice }: Partial<ParsedMessage> = {}) =>
+  notice?.scope === 'fleet' ? undefined : notice?.cluster;
+
+const failure = (error: unknown): Result => ({ is: 'failed', error });
+
+function logFailure(
+  messages: readonly ParsedMessage[],
+  retried: number,
+  error: unknown,
+  { log, metrics }: Context,
+): void {
+  const [first] = messages;
+  const cluster = clusterOf(first);
+  const namespace = first?.notice?.scope === 'namespace' ? first.notice.namespace : undefined;
+  if (retried < messages.length) metrics.add('SweepFailures', 1, cluster);
+  if (retried > 0) metrics.add('PassFailures', 1, cluster);
+  log.error(retried > 0 ? 'pass failed' : 'sweep dropped', { cluster, namespace, error: messageOf(error) });
 }
 
-async function deadLetter(
-  message: Message,
-  reason: string,
-  cluster: string | undefined,
-  context: Context,
-): Promise<Message[]> {
+/** Gives the message back if it could not be moved. */
+async function deadLetter(message: ParsedMessage, reason: string, context: Context): Promise<Message[]> {
+  const cluster = clusterOf(message);
   try {
     await context.queue.deadLetter({ body: message.body, reason, cluster }, context.signal);
   } catch (error) {
@@ -56,73 +57,80 @@ async function deadLetter(
   return [];
 }
 
-async function serve(
-  cluster: Cluster,
-  parcels: readonly ClusterParcel[],
-  news: News[],
-  context: Context,
-): Promise<Message[]> {
-  const notices = parcels.map(({ notice }) => notice);
-  try {
-    if (notices.every(({ sweep }) => isOutdated(sweep, cluster.settings, Date.now()))) {
-      throw new Error('it waited in the queue until the next sweep was due');
+/** The one place where a result becomes a queue action. Gives the messages to retry; the others are deleted. */
+async function settle(messages: readonly ParsedMessage[], result: Result, context: Context): Promise<Message[]> {
+  const kept = messages.filter((message) => !isExpendable(message));
+  switch (result.is) {
+    case 'done':
+      return [];
+    case 'unfinished': {
+      // As new messages, so that making progress uses up no receives.
+      const again = messages.flatMap(({ notice }) => (notice ? [{ notice, delay: result.delay }] : []));
+      const sent = await context.queue.send(again, context.signal).then((): Result => ({ is: 'done' }), failure);
+      return settle(messages, sent, context);
     }
-    const [first] = notices;
-    if (first?.scope === 'cluster') {
-      await sweepCluster(cluster, first, context);
-    } else {
-      await runPass(
-        cluster,
-        notices.filter((notice) => notice.scope === 'namespace'),
-        news,
-        context,
-      );
-      context.metrics.add('Passes', 1, cluster.id);
-    }
-    return [];
-  } catch (error) {
-    return fail(parcels, error, context);
+    case 'failed':
+      logFailure(messages, kept.length, result.error, context);
+      return kept;
+    case 'undeliverable':
+      return (await pMap(kept, (message) => deadLetter(message, result.reason, context))).flat();
   }
 }
 
-async function serveCluster(id: string, parcels: readonly ClusterParcel[], context: Context): Promise<Message[]> {
-  const entry = await context.fleet.registry.get(id);
-  if (entry === undefined) {
-    const kept = parcels.filter(({ notice }) => !isExpendable(notice));
-    return (await pMap(kept, (parcel) => deadLetter(parcel, `unknown cluster: ${id}`, id, context))).flat();
-  }
-  if (!entry.ok) throw new Error(entry.error);
-  const news: News[] = [];
-  const groups = Map.groupBy(parcels, (parcel) =>
-    parcel.notice.scope === 'namespace' ? parcel.notice.namespace : parcel,
+/** One cluster notice, or all the notices of one namespace. */
+async function serve(
+  cluster: Cluster,
+  messages: readonly ClusterMessage[],
+  notifications: Notification[],
+  context: Context,
+): Promise<Result> {
+  const notices = messages.map(({ notice }) => notice);
+  if (notices.every(({ sweep }) => isOutdated(sweep, cluster.settings, Date.now())))
+    return failure(new Error('it waited in the queue until the next sweep was due'));
+  const [first] = notices;
+  if (first?.scope === 'cluster') return sweepCluster(cluster, first, context).then(() => ({ is: 'done' }));
+  const result = await runPass(
+    cluster,
+    notices.filter((notice) => notice.scope === 'namespace'),
+    notifications,
+    context,
   );
-  const failed = await pMap(groups.values(), (group) => serve(entry.value, group, news, context));
-  await sendNews(entry.value, news, context);
-  return failed.flat();
+  if (result.is !== 'failed') context.metrics.add('Passes', 1, cluster.id);
+  return result;
+}
+
+async function serveCluster(id: string, messages: readonly ClusterMessage[], context: Context): Promise<Message[]> {
+  const entry = await context.fleet.registry.get(id);
+  if (entry === undefined) return settle(messages, { is: 'undeliverable', reason: `unknown cluster: ${id}` }, context);
+  if (!entry.ok) return settle(messages, failure(new Error(entry.error)), context);
+  const notifications: Notification[] = [];
+  const groups = Map.groupBy(messages, (message) =>
+    message.notice.scope === 'namespace' ? message.notice.namespace : message,
+  );
+  const retried = await pMap(groups.values(), async (group) =>
+    settle(group, await serve(entry.value, group, notifications, context).catch(failure), context),
+  );
+  await sendNotifications(entry.value, notifications, context);
+  return retried.flat();
 }
 
 /** Serves a batch's clusters and namespaces side by side, and gives the ids of the messages to retry. */
 export async function reconcile(messages: readonly Message[], context: Context): Promise<Set<string>> {
   const work: Promise<Message[]>[] = [];
-  const parcels: ClusterParcel[] = [];
+  const forClusters: ClusterMessage[] = [];
   for (const message of messages) {
     const parsed = parseNotice(message.body);
     if (!parsed.ok) {
-      work.push(deadLetter(message, parsed.error, undefined, context));
-      continue;
+      work.push(settle([{ ...message, notice: undefined }], { is: 'undeliverable', reason: parsed.error }, context));
+    } else if (parsed.value.scope === 'fleet') {
+      const notice = parsed.value;
+      const swept = sweepFleet(notice, context).then((): Result => ({ is: 'done' }), failure);
+      work.push(swept.then((result) => settle([{ ...message, notice }], result, context)));
+    } else {
+      forClusters.push({ ...message, notice: parsed.value });
     }
-    const notice = parsed.value;
-    if (notice.scope !== 'fleet') parcels.push({ ...message, notice });
-    else
-      work.push(
-        sweepFleet(notice, context).then(
-          () => [],
-          (error: unknown) => fail([{ ...message, notice }], error, context),
-        ),
-      );
   }
-  for (const [id, group] of Map.groupBy(parcels, ({ notice }) => notice.cluster)) {
-    work.push(serveCluster(id, group, context).catch((error: unknown) => fail(group, error, context)));
-  }
+  for (const [id, group] of Map.groupBy(forClusters, ({ notice }) => notice.cluster))
+    work.push(serveCluster(id, group, context).catch((error: unknown) => settle(group, failure(error), context)));
   return new Set((await Promise.all(work)).flat().map(({ id }) => id));
 }

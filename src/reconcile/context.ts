@@ -14,3 +14,12 @@ export interface Context {
   /** Ends the work that has begun, in time for the function to answer. */
   signal: AbortSignal;
 }
+
+/** How the work for some messages has ended. */
+export type Result =
+  | { is: 'done' }
+  /** Nothing went wrong, but there is more to do. */
+  | { is: 'unfinished'; delay: number }
+  | { is: 'failed'; error: unknown }
+  /** No retry could help. */
+  | { is: 'undeliverable'; reason: string };

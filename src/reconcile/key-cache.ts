@@ -1,6 +1,6 @@
 import type { ClusterApi } from '../cluster/api.ts';
 import { ensureKey } from '../cluster/key.ts';
-import { ownRecord } from '../decision/records.ts';
+import { ownRecord } from '../model/workload-record.ts';
 import { MINUTE } from '../model/duration.ts';
 import type { FingerprintKey } from '../model/snapshot.ts';
 import type { Workload } from '../model/workload.ts';

@@ -1,11 +1,13 @@
 import pMap from 'p-map';
 import type { ClusterApi } from '../cluster/api.ts';
 import { readChildren } from '../cluster/children.ts';
+import { orForbidden } from '../cluster/errors.ts';
+import { readHeartbeat } from '../cluster/heartbeat.ts';
 import { readNamespace } from '../cluster/namespaces.ts';
 import { readSlots } from '../cluster/slots.ts';
 import { listSourceNames, readSource } from '../cluster/sources.ts';
 import { listWorkloads } from '../cluster/workloads.ts';
-import { needs } from '../decision/needs.ts';
+import { decide } from '../decision/decide.ts';
 import { isInScope } from '../model/scope.ts';
 import type { Settings } from '../model/settings.ts';
 import type { FingerprintKey, Need, Snapshot } from '../model/snapshot.ts';
@@ -14,7 +16,7 @@ import type { Workload } from '../model/workload.ts';
 
 const READS_AT_ONCE = 16;
 
-export interface Observer extends Pick<Snapshot, 'trigger' | 'refusals' | 'lookSent'> {
+export interface Observer extends Pick<Snapshot, 'trigger' | 'refusals' | 'recordsRestored'> {
   api: ClusterApi;
   settings: Settings;
   /** From the registry. The creation of `reroll-system` counts too. */
@@ -44,33 +46,37 @@ async function read(need: Need, snapshot: Snapshot, { api, settings, signal }: R
       return { sources: new Map([...snapshot.sources, ...sources]) };
     }
     case 'children': {
-      const children = await readChildren({ api, namespace, statuses: need.statuses, signal }, need.workloads);
+      const children = await readChildren({ api, namespace, workloads: snapshot.workloads, signal }, need.workloads);
       return { children: new Map([...snapshot.children, ...children]) };
+    }
+    case 'firstSweep': {
+      const heartbeat = await orForbidden(readHeartbeat(api, signal));
+      // A user of the CLI may not read it. One from before the connection is left from an earlier one.
+      if (heartbeat === 'forbidden') return { firstSweepAt: snapshot.connectedAt };
+      return { firstSweepAt: heartbeat && heartbeat.sweptAt >= snapshot.connectedAt ? heartbeat.firstAt : Infinity };
     }
     case 'slots':
       return { slots: await readSlots(api, settings, signal) };
   }
 }
 
-/** Reads what `needs` asks for, until `decide` has all. */
-export async function complete(begun: Snapshot, reader: Reader): Promise<Snapshot> {
-  let snapshot = begun;
-  for (let need; (need = needs(snapshot, reader.settings, reader.api.now()));) {
-    snapshot = { ...snapshot, ...(await read(need, snapshot, reader)) };
+/** Reads what `decide` asks for, until it gives verdicts. */
+export async function readAndDecide(begun: Snapshot, reader: Reader) {
+  for (let snapshot = begun; ;) {
+    const now = reader.api.now();
+    const decision = decide(snapshot, reader.settings, now);
+    if ('verdicts' in decision) return { snapshot, verdicts: decision.verdicts, now };
+    snapshot = { ...snapshot, ...(await read(decision.needs, snapshot, reader)) };
   }
-  return snapshot;
 }
 
 /**
  * Reads workloads, then sources, then revisions and pods. In that order, a write that a pass misses comes after its
  * read of the workload, so passes can overlap without locks. Gives nothing for a namespace that is out of scope.
  */
-export async function observe(
-  name: string,
-  observer: Observer,
-): Promise<{ snapshot: Snapshot; problems: string[] } | undefined> {
-  const { api, settings, trigger, refusals, lookSent, signal } = observer;
-  const [{ namespace, system }, { items: workloads, problems }] = await Promise.all([
+export async function observe(name: string, observer: Observer) {
+  const { api, settings, trigger, refusals, recordsRestored, signal } = observer;
+  const [{ namespace, system }, { items: workloads, problems, forbidden }] = await Promise.all([
     readNamespace(api, name, settings, signal),
     listWorkloads(api, name, settings, signal),
   ]);
@@ -83,11 +89,13 @@ export async function observe(
     key: await observer.key(workloads),
     trigger,
     workloads,
+    forbiddenKinds: forbidden,
+    observedAt: api.now(),
+    recordsRestored,
+    refusals,
     names: {},
     sources: new Map(),
     children: new Map(),
-    refusals,
-    lookSent,
   };
-  return { snapshot: await complete(snapshot, observer), problems };
+  return { ...(await readAndDecide(snapshot, observer)), problems };
 }

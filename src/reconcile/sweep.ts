@@ -1,16 +1,15 @@
 import pMap from 'p-map';
 import type { ClusterApi } from '../cluster/api.ts';
 import { readFeed, readHeartbeat, writeFeed, writeHeartbeat } from '../cluster/heartbeat.ts';
-import { hasSourceNotice } from '../decision/focus.ts';
-import { ownRecord } from '../decision/records.ts';
-import { isOfInterest, type Subject } from '../decision/subject.ts';
+import { ownRecord } from '../model/workload-record.ts';
+import { hasSourceNotice, isOfInterest, type WorkloadConfig } from '../decision/queries.ts';
 import type { Cluster } from '../fleet/registry.ts';
 import { NOTICE_VERSION, type ClusterNotice, type FleetNotice } from '../model/notice.ts';
 import { stateOf } from '../model/record.ts';
 import type { Outgoing } from '../queue/queue.ts';
 import type { Context } from './context.ts';
 import { isFeedSilent, isSweepDue } from './schedule.ts';
-import { survey } from './survey.ts';
+import { listManaged } from './list-managed.ts';
 
 const version = NOTICE_VERSION;
 
@@ -32,9 +31,9 @@ export async function sweepFleet(
   await queue.send(due.flat(), signal);
 }
 
-function summaryOf(subject: Subject) {
-  const record = ownRecord(subject.workload);
-  return { namespace: subject.workload.namespace, managed: subject.managed, state: record && stateOf(record) };
+function summaryOf(config: WorkloadConfig) {
+  const record = ownRecord(config.workload);
+  return { namespace: config.workload.namespace, managed: config.managed, state: record && stateOf(record) };
 }
 
 async function beat(
@@ -69,11 +68,11 @@ export async function sweepCluster(cluster: Cluster, notice: ClusterNotice, cont
 
   const trigger = { writes, everything: false, dueAt: [] };
   const named = writes.length > 0 && writes.every(({ name }) => name !== undefined);
-  const wanted = (subject: Subject) => isOfInterest(subject) && (!named || hasSourceNotice(subject, trigger));
-  const { items, problems } = await survey(
+  const wanted = (config: WorkloadConfig) => isOfInterest(config) && (!named || hasSourceNotice(config, trigger));
+  const { items, problems } = await listManaged(
     api,
     cluster.settings,
-    (subject) => (wanted(subject) ? summaryOf(subject) : undefined),
+    (config) => (wanted(config) ? summaryOf(config) : undefined),
     signal,
   );
   const namespaces = [...new Set(items.map(({ namespace }) => namespace))];

@@ -6,7 +6,7 @@ import { formatTime, MINUTE } from '../model/duration.ts';
 import { apiVersionOf, EVENTS } from '../model/kinds.ts';
 import type { Namespace } from '../model/metadata.ts';
 import { FIELD_MANAGER } from '../model/names.ts';
-import { EVENT_REASONS, type Note } from '../model/verdict.ts';
+import { EVENT_REASONS, type Event } from '../model/verdict.ts';
 import type { Workload } from '../model/workload.ts';
 
 export interface Involved {
@@ -40,9 +40,14 @@ const MAX_REMEMBERED = 10_000;
 /** Saves the request for a warning that has no record to remember it. */
 const posted = new Map<string, number>();
 
-/** The name follows from the note, so a repeat is refused. Gives false for a repeat. */
-export async function postEvent(api: ClusterApi, about: Involved, note: Note, signal?: AbortSignal): Promise<boolean> {
-  const { reason, message, occasion } = note;
+/** The name follows from the event, so a repeat is refused. Gives false for a repeat. */
+export async function postEvent(
+  api: ClusterApi,
+  about: Involved,
+  event: Event,
+  signal?: AbortSignal,
+): Promise<boolean> {
+  const { reason, message, occasion } = event;
   const id = hash('sha256', JSON.stringify([about.uid, reason, message, occasion])).slice(0, 16);
   if (Date.now() - (posted.get(id) ?? 0) < REPEAT_AFTER) return false;
   const at = formatTime(api.now());

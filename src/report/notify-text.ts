@@ -1,5 +1,5 @@
 import { counted } from '../model/words.ts';
-import type { Group, Report, Topic } from './notify-news.ts';
+import type { Group, Summary, Topic } from './notify-summary.ts';
 
 const HAPPENED: Record<Topic, string> = { failure: 'failed to roll out', backoff: 'in backoff', restart: 'restarted' };
 
@@ -13,7 +13,7 @@ function plain(text: string, longest: number): string {
 }
 
 /** Only our own words and numbers, so it is safe in a field that takes markup. */
-export function headline({ counts }: Report): string {
+export function headline({ counts }: Summary): string {
   const topics = (['failure', 'backoff', 'restart'] as const).filter((topic) => counts[topic] > 0);
   return `Reroll: ${topics.map((topic) => `${workloads(counts[topic])} ${HAPPENED[topic]}`).join(', ')}`;
 }
@@ -34,9 +34,9 @@ function linesOf(group: Group): string[] {
 }
 
 /** A paragraph of lines for each group. They hold users' text, which each service must show as it is. */
-export function paragraphs(report: Report): string[][] {
-  const shown = report.groups.reduce((sum, group) => sum + group.workloads.length + group.moreWorkloads, 0);
-  const { restart, failure, backoff } = report.counts;
-  const rest = report.moreGroups > 0 ? [[`Not shown: ${workloads(restart + failure + backoff - shown)}`]] : [];
-  return [...report.groups.map(linesOf), ...rest];
+export function paragraphs(summary: Summary): string[][] {
+  const shown = summary.groups.reduce((sum, group) => sum + group.workloads.length + group.moreWorkloads, 0);
+  const { restart, failure, backoff } = summary.counts;
+  const rest = summary.moreGroups > 0 ? [[`Not shown: ${workloads(restart + failure + backoff - shown)}`]] : [];
+  return [...summary.groups.map(linesOf), ...rest];
 }

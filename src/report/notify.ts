@@ -1,7 +1,7 @@
 import { SECOND } from '../model/duration.ts';
 import type { NotifyTarget } from '../model/settings.ts';
 import { formatMessage } from './notify-formats.ts';
-import type { News } from './notify-news.ts';
+import type { Notification } from './notify-summary.ts';
 
 const TIMEOUT = 5 * SECOND;
 
@@ -14,14 +14,14 @@ function reasonOf(error: unknown): string {
   return 'code' in cause && typeof cause.code === 'string' ? cause.code : 'the request could not be made';
 }
 
-/** Sends the news that the target wants as one message. Throws if it was not delivered. */
+/** Sends the notifications that the target wants as one message. Throws if it was not delivered. */
 export async function notify(
   target: NotifyTarget,
   url: string,
-  news: readonly News[],
+  notifications: readonly Notification[],
   signal?: AbortSignal,
 ): Promise<void> {
-  const wanted = news.filter(({ topic }) => target.on.includes(topic));
+  const wanted = notifications.filter(({ topic }) => target.on.includes(topic));
   if (wanted.length === 0) return;
   const failure = (reason: string) =>
     new Error(

@@ -156,14 +156,14 @@ describe.concurrent('reroll explain', () => {
         secret/db, by auto
           Keys:     all
           Written:  TIME
-          Note:     a restart is owed for it since TIME
+          Note:     a restart is pending for it since TIME
 
       You may not read secret/db, so only the record tells of that.
       "
     `);
     const { stdout } = await reroll(['explain', 'sts/store', '-o', 'json', '--kubeconfig', kubeconfig]);
-    const { written } = (await ns.record(store)).sources['secret/db'];
-    expect(Date.parse(JSON.parse(stdout).until) / 1000).toBe(Math.floor(written / 1000) + 3600);
+    const { changedAt } = (await ns.record(store)).sources['secret/db'];
+    expect(Date.parse(JSON.parse(stdout).until) / 1000).toBe(Math.floor(changedAt / 1000) + 3600);
   });
 
   test('goes by the record where only the settings know why', async ({ namespace, expect }) => {

@@ -28,8 +28,11 @@ const MAY_IMPORT = {
   reconcile: ['model', 'decision', 'queue', 'cluster', 'fleet', 'install', 'report'],
   diagnostics: ['model', 'decision', 'queue', 'cluster', 'fleet', 'install', 'report', 'reconcile'],
   functions: LIBRARY,
+  local: [...LIBRARY, 'functions', 'cli'],
+  cli: [...LIBRARY, 'functions', 'local'],
 };
-const FOLDERS = [...Object.keys(MAY_IMPORT), 'local', 'cli'];
+const FOLDERS = Object.keys(MAY_IMPORT);
+const OF_DECISION = { 'decide.ts': true, 'queries.ts': true, 'plan.ts': false, 'drift/rule.ts': false };
 
 const pathOf = (folder) => (folder === 'functions' ? folder : `src/${folder}`);
 
@@ -41,9 +44,11 @@ test('the linter refuses each import that the layout forbids, and no other', asy
   for (const [from, allowed] of Object.entries(MAY_IMPORT)) {
     await mkdir(join(dir, pathOf(from)), { recursive: true });
     for (const to of FOLDERS.filter((folder) => folder !== from)) {
-      const file = `${pathOf(from)}/to-${to}.ts`;
-      await writeFile(join(dir, file), `export { thing } from '${relative(pathOf(from), pathOf(to))}/thing.ts';\n`);
-      if (!allowed.includes(to)) forbidden.push(file);
+      for (const [name, isPublic] of Object.entries(to === 'decision' ? OF_DECISION : { 'thing.ts': true })) {
+        const file = `${pathOf(from)}/to-${to}-${name.replace('/', '-')}`;
+        await writeFile(join(dir, file), `export { thing } from '${relative(pathOf(from), pathOf(to))}/${name}';\n`);
+        if (!allowed.includes(to) || !isPublic) forbidden.push(file);
+      }
     }
   }
 

@@ -165,11 +165,11 @@ describe.concurrent('no change is missed', () => {
 
   test('a record from a later release restarts nothing, stays whole and is reported', async ({ ns }) => {
     const { config, web } = await installWeb(ns);
-    await ns.annotate(web, { 'reroll/record': '{"version":2}' });
+    await ns.annotate(web, { 'reroll/record': '{"version":3}' });
     await ns.edit(config, { value: 'b' });
     await ns.settled();
     expect(await eventsCome(ns, web, 'NewerRecord')).toHaveLength(1);
-    expect(await ns.record(web)).toEqual({ version: 2 });
+    expect(await ns.record(web)).toEqual({ version: 3 });
     expect(await ns.rollouts(web)).toBe(0);
   });
 

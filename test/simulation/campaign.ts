@@ -30,14 +30,19 @@ export async function tally(suite, seed, indexes) {
   return found;
 }
 
-/** Needless restarts in 1,000 histories. Any other finding must be a named case. */
+/** Needless restarts in 1,000 histories: 1.25 times what release 2cc6211 gives. Any other finding must be a named case. */
 const CEILINGS = {
-  'needless restart: A change while a pod starts': 1000,
-  'needless restart: A value that returns': 1000,
-  'needless restart: A change that new pods have anyway': 1000,
-  'needless restart: A removal before a release': 1000,
-  'needless restart: An idle write next to a release or opt-in': 1000,
+  'needless restart: A change while a pod starts': 184,
+  'needless restart: A value that returns': 18.7,
+  'needless restart: A change that new pods have anyway': 26.2,
+  'needless restart: A removal before a release': 3.3,
+  'needless restart: A write that changes nothing': 37,
+  'needless restart: no named case': 0.1,
 };
 
-export const limitOf = (finding, runs) =>
-  finding in CEILINGS ? (CEILINGS[finding] * runs) / 1000 : finding.endsWith('no named case') ? 0 : Infinity;
+export function limitOf(finding, runs) {
+  if (!(finding in CEILINGS)) return finding.endsWith('no named case') ? 0 : Infinity;
+  // Two standard deviations, or a short run would fail by chance.
+  const expected = (CEILINGS[finding] * runs) / 1000;
+  return expected + 2 * Math.sqrt(expected);
+}

@@ -1,11 +1,14 @@
 import { expect, test } from 'vitest';
 import { APP, DB } from './arbitraries.ts';
+import { BROKEN } from './cluster/template.ts';
 import { run } from './run.ts';
 import {
+  connect,
   create,
   deletePod,
   edit,
   history,
+  hold,
   label,
   late,
   LATER,
@@ -16,13 +19,14 @@ import {
   remove,
   removeKey,
   replace,
+  restartContainer,
   sweep,
   undo,
 } from './script.ts';
 
 const UNMANAGED = { optedIn: false };
 
-/** Each has the restarts that it must give, and the named case that it needs, if any. */
+/** Each has the restarts that it must give, and its findings under named cases, if any. */
 const BY_RULE = {
   'an installation': [0, history([])],
   'an edit': [1, history([edit(LATER, 'a', '2')])],
@@ -31,6 +35,29 @@ const BY_RULE = {
   'an edit and a release whose controller is slow': [
     0,
     history([edit(LATER, 'a', '2', LOST), release(5000, 2)], { controllerLag: 1500 }),
+  ],
+  'an edit and a release that never gets Ready': [0, history([edit(LATER, 'a', '2'), release(500, BROKEN)])],
+  'an edit, a release that never gets Ready, and its undo': [
+    1,
+    history([edit(LATER, 'a', '2'), release(500, BROKEN), undo(LATER)]),
+  ],
+  'an edit that a partition keeps from one pod': [
+    1,
+    history([edit(LATER, 'a', '2')], { kind: 'StatefulSet', replicas: 2, partition: 1 }),
+  ],
+  'two edits in one audit batch with a new pod between them, and a return': [
+    1,
+    history([hold(LATER, true), edit(LATER, 'a', '2'), deletePod(1000), edit(5000, 'a', '3'), edit(LATER, 'a', '1')], {
+      auditBatchWait: 30_000,
+    }),
+  ],
+  'a value that returns after a container has started again': [
+    1,
+    history([hold(LATER, true), edit(LATER, 'a', '2'), restartContainer(5000), edit(5000, 'a', '1')]),
+  ],
+  'an edit whose passes run out of time': [
+    1,
+    history([edit(LATER, 'a', '2')], { passes: Array(8).fill({ latency: 300, timeout: 1600 }) }),
   ],
   'an edit and then a deletion': [0, history([edit(LATER, 'a', '2'), remove(1000)])],
   'a value that is released and put back unseen': [
@@ -67,8 +94,8 @@ const BY_RULE = {
   ],
   'a doubt, and a release that replaces no pod': [
     0,
-    history([label(LATER, LOST), optIn(24 * LATER), release(LATER, 2)], {
-      ...UNMANAGED,
+    history([label(LATER, LOST), connect(LATER), release(LATER, 2)], {
+      ...LOST,
       kind: 'StatefulSet',
       onDelete: true,
     }),
@@ -86,6 +113,38 @@ const BY_RULE = {
 };
 
 const FROM_FAILURES = {
+  'a late notice of a removal after a release that reads other keys': [
+    1,
+    history([release(LATER, 2, { reads: { [APP]: 'whole' }, ...late(5000) }), removeKey(3000, 'b', late(30_000))], {
+      reads: 'a',
+    }),
+    'false current when written: A removal with no notice',
+  ],
+  'a value that comes and goes under a hold, in a pod that a partition keeps': [
+    1,
+    history([hold(LATER, true), edit(LATER, 'a', '2'), edit(LATER, 'a', '3'), deletePod(5000), edit(LATER, 'a', '2')], {
+      kind: 'StatefulSet',
+      partition: 1,
+    }),
+  ],
+  'a stamp that would bring back a template from before a replace, whose stale pods still run': [
+    3,
+    history([edit(LATER, 'a', '2'), edit(LATER, 'a', '3'), undo(LATER), replace(LATER), edit(5000, 'a', '2')], {
+      replicas: 2,
+      readyAfter: 20_000,
+    }),
+  ],
+  'a value that comes and goes under a hold, and then a release that keeps the pod which read it': [
+    0,
+    history([
+      hold(LATER, true),
+      edit(LATER, 'a', '2'),
+      edit(LATER, 'a', '3'),
+      deletePod(5000),
+      edit(LATER, 'a', '2'),
+      release(LATER, BROKEN),
+    ]),
+  ],
   'an absent source that a release makes required, and that then appears': [
     0,
     history([release(LATER, 2, { reads: { [APP]: 'whole' } }), create(LATER, { a: '1' })], {
@@ -174,6 +233,7 @@ const FROM_FAILURES = {
   'a late notice of a removal before the first record': [
     1,
     history([removeKey(LATER, 'b', late(30_000)), optIn(2000)], UNMANAGED),
+    'false current when written: A removal with no notice',
   ],
 };
 

@@ -125,11 +125,11 @@ export class Functions {
   }
 }
 
-const describe = ({ scope, writes = [], sweep, dueAt }) =>
+const describe = ({ scope, writes, sweep, dueAt }) =>
   [
     sweep && `${scope} sweep`,
     dueAt && 'requeue',
-    ...writes.map(({ verb, name, at }) => `${verb} ${name} ${at.slice(14, -1)}`),
+    ...(writes ?? []).map(({ verb, name, at }) => `${verb} ${name} ${at.slice(14, -1)}`),
   ]
     .filter(Boolean)
     .join();

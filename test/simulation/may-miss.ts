@@ -16,28 +16,39 @@ import {
 /** Reroll cannot know of these, so it may call the pods current. */
 const UNKNOWABLE = {
   'A change in the second of a new pod': ({ workload, source, pod }, write) =>
-    isAmidChanges(workload, source, write) &&
+    (isAmidChanges(workload, source, write) || workload.partition > 0) &&
     (second(write.at) === second(pod.createdAt) ||
-      ((pod.blocked || write.verb === 'create') && second(write.at) === second(pod.startedAt))),
+      ((pod.blocked || write.verb === 'create' || !lastCheckBefore(workload, source, write.at)) &&
+        second(write.at) === second(pod.startedAt))),
 
   'A removal with no notice': ({ workload, source }, write) => {
     const removed = removedKeys(write);
-    if (removed.length === 0 || !isUnnoticed(workload, source, write) || !isAmidChanges(workload, source, write))
-      return false;
-    const erased = workload.writes.some(({ by }) => by === 'replace');
+    if (removed.length === 0 || !isAmidChanges(workload, source, write)) return false;
+    const unnoticed = isUnnoticed(workload, source, write);
     const check = lastCheckBefore(workload, source, write.at);
-    if (!check || erased) return true;
+    if (!check || workload.writes.some(({ by }) => by === 'replace')) return unnoticed;
+    // A key that no check has seen leaves the fingerprint as it was, so its notice must come with the release's.
     const neverSeen = source
       .valuesBetween(check.at, write.at)
       .some((data) => removed.every((key) => !(key in (data ?? {}))));
-    return neverSeen || source.writes.some((other) => other.at < write.at && passFor(workload, other)?.at >= check.at);
+    const firstPass = workload.world.functions.passes.find((pass) =>
+      pass.reads.some((read) => read.source === source && read.at >= write.at),
+    );
+    if (neverSeen) return unnoticed || passFor(workload, write) !== firstPass;
+    return unnoticed && source.writes.some((other) => other.at < write.at && passFor(workload, other)?.at >= check.at);
   },
 
   'A change and its reversal': ({ workload, source, pod, how }, write) => {
     const reads = workload.world.functions.passes.flatMap((pass) =>
       pass.reads.filter((read) => read.source === source).map((read) => ({ ...read, pass })),
     );
-    const before = reads.findLast(({ at, data }) => at <= pod.startedAt && view(how, data) === view(how, write.after));
+    // A peer's stamp names the value too.
+    const stamps = workload.writes
+      .filter(({ by }) => by === 'peer')
+      .map(({ at }) => ({ at, data: source.valuesBetween(at + 1)[0] }));
+    const before = [...reads, ...stamps]
+      .sort((a, b) => a.at - b.at)
+      .findLast(({ at, data }) => at <= pod.startedAt && view(how, data) === view(how, write.after));
     if (!before) return false;
     const released = writesByOthers(workload).findLast(
       ({ at, rolls }) => rolls && at > before.at && at <= pod.createdAt,
@@ -66,17 +77,21 @@ const REPORTED = {
   'A change before the first sweep': ({ workload, source }, write) => {
     const { cluster, firstSweepAt = Infinity } = workload.world;
     const predates = workload.writes[0].at < cluster.connectedAt && second(write.at) <= second(firstSweepAt);
-    return predates && !lastCheckBefore(workload, source, write.at);
+    const erased = workload.writes.some(({ by }) => by === 'replace');
+    return predates && (erased || !lastCheckBefore(workload, source, write.at));
   },
 };
 
 export const MAY_MISS = Object.keys({ ...UNKNOWABLE, ...REPORTED });
 
 function firstThatApplies(cases, stale) {
-  const { source, pod, how } = stale;
+  const { source, pod, how, values } = stale;
   // A value that has come and gone since adds nothing to the miss.
   const missed = source.writes.filter(
-    (write) => write.at >= pod.startedAt && changes(how)(write) && view(how, write.after) === view(how, source.data),
+    (write) =>
+      write.at >= pod.startedAt &&
+      changes(how)(write) &&
+      values.some((data) => view(how, write.after) === view(how, data)),
   );
   return Object.keys(cases).find((name) => missed.some((write) => cases[name](stale, write)));
 }

@@ -1,4 +1,5 @@
 // The cases of docs/limits.md in which a restart may be needless. Each is asked about one source of the workload.
+import { isDeepStrictEqual } from 'node:util';
 import { second } from './clock.ts';
 import { canStart, view } from './cluster/template.ts';
 import { hasTemplate } from './oracle.ts';
@@ -6,12 +7,16 @@ import { changes, isAmidChanges, removedKeys } from './past.ts';
 
 function factsOf(workload, restart, id) {
   const [source, how] = [workload.namespace.source(id), workload.reads[id]];
-  const previous = workload.restarts.at(-2);
-  /** What happened before the previous restart cannot be the cause of this one. */
+  // What happened before the previous restart cannot be the cause of this one, unless a replace has erased its record.
+  const replacedAt = workload.writes.findLast(({ by }) => by === 'replace')?.at;
+  const previous = workload.restarts.slice(0, -1).findLast(({ at }) => !(at <= replacedAt));
   const since = previous?.pass.at ?? 0;
   const pods = workload.pods.ever.filter((pod) => hasTemplate(pod, restart.before) && !(pod.deletedAt < since));
   const writes = source.writes.filter(({ at }) => at >= since);
-  const templateAt = workload.writes.findLast(({ rolls, at }) => rolls && at < restart.at);
+  const { template } = restart.before.spec;
+  const templateAt = workload.writes.find(
+    ({ after, at }) => at >= since && isDeepStrictEqual(after.spec.template, template),
+  );
   return { workload, source, how, pods, writes, templateSince: templateAt.pass?.at ?? templateAt.at };
 }
 
@@ -24,13 +29,13 @@ const CASES = {
     return matters && write.at >= createdAt && second(write.at) <= second(startedAt);
   }),
 
-  'A value that returns': ({ how, source, writes, pods }) =>
-    writes.some(
-      (write) =>
-        changes(how)(write) &&
-        view(how, write.before) === view(how, source.data) &&
-        pods.some(({ startedAt, deletedAt }) => startedAt <= write.at && !(deletedAt < write.at)),
-    ),
+  'A value that returns': somePodAndWrite(
+    ({ how, source }, { startedAt, deletedAt, saw }, write) =>
+      changes(how)(write) &&
+      startedAt <= write.at &&
+      !(deletedAt < write.at) &&
+      saw[source.id] === view(how, write.after),
+  ),
 
   'A change that new pods have anyway': ({ how, writes, templateSince }) =>
     writes.some((write) => changes(how)(write) && write.at >= templateSince),
@@ -38,10 +43,11 @@ const CASES = {
   'A removal before a release': ({ workload, source, writes }) =>
     writes.some((write) => removedKeys(write).length > 0 && isAmidChanges(workload, source, write)),
 
-  'An idle write next to a release or opt-in': somePodAndWrite(
-    ({ workload, source, how }, pod, write) =>
-      !changes(how)(write) && second(write.at) > second(pod.createdAt) && isAmidChanges(workload, source, write),
-  ),
+  'A write that changes nothing': somePodAndWrite(({ workload, source, how }, pod, write) => {
+    if (changes(how)(write)) return false;
+    const emptyComesOrGoes = write.verb !== 'patch';
+    return emptyComesOrGoes || (second(write.at) > second(pod.createdAt) && isAmidChanges(workload, source, write));
+  }),
 };
 
 export const MAY_RESTART = Object.keys(CASES);

@@ -2,7 +2,7 @@ import { MINUTE } from '../../src/model/duration.ts';
 import { HOLD } from '../../src/model/names.ts';
 import { whyCalledCurrent, whyMissed } from './may-miss.ts';
 import { whyRestarted } from './may-restart.ts';
-import { isIntoMissingConfig, isNeeded, missedPods, stalePods, staleThroughout } from './oracle.ts';
+import { isBlocked, isIntoMissingConfig, isNeeded, missedPods, stalePods, staleThroughout } from './oracle.ts';
 import { take } from './steps.ts';
 import { World } from './world.ts';
 
@@ -21,9 +21,7 @@ async function install(namespace, { sources = {}, workloads, connectedLate }) {
   workloads.forEach((spec, index) => namespace.deploy({ ...spec, name: `w${index}`, ...lost }));
   if (!connectedLate) return;
   await take(namespace, { after: 20_000, do: 'edit', source: 'configmap/app', key: 'a', value: '2', ...lost });
-  await world.clock.advance(MINUTE);
-  world.configure({}, world.clock.now);
-  await take(namespace, { do: 'sweep' });
+  await take(namespace, { after: MINUTE, do: 'connect' });
 }
 
 /** The promise is about the time when writes have stopped, and nothing may be missing or held then. */
@@ -44,7 +42,9 @@ async function restore(namespace) {
 export function run(history) {
   return World.with(history, async (world) => {
     const namespace = world.namespace('shop');
-    const [findings, needless, violations] = [new Set(), [], []];
+    const findings = new Set();
+    const needless = [];
+    const violations = [];
     function note(what, namedCase, detail) {
       findings.add(`${what}: ${namedCase ?? 'no named case'}`);
       if (!namedCase) violations.push(`${what}: ${detail}`);
@@ -60,8 +60,11 @@ export function run(history) {
     }
     function judgeAtRest() {
       for (const workload of world.workloads.filter(({ managed }) => managed)) {
-        for (const stale of missedPods(workload)) note('miss', whyMissed(stale), describe(stale));
+        const waits = (stale) => workload.record?.reason === 'blocked' && isBlocked(stale);
+        for (const stale of missedPods(workload).filter((one) => !waits(one)))
+          note('miss', whyMissed(stale), describe(stale));
         if (CURRENT.includes(workload.record?.reason)) stalePods(workload).forEach(falseCurrent('at rest'));
+        if (['replacing', 'settling'].includes(workload.record?.reason)) note('endless wait', undefined, workload.name);
       }
     }
 

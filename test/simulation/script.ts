@@ -12,7 +12,7 @@ export const removeKey = (after, key, more) => step('remove key', after, { key, 
 export const create = (after, data, more) => step('create', after, { data, ...more });
 export const release = (after, image, more) => step('release', after, { image, ...more });
 export const hold = (after, on, more) => step('hold', after, { on, ...more });
-export const [label, remove, undo, replace, optIn, peerStamp, deletePod, restartContainer, sweep] = [
+export const [label, remove, undo, replace, optIn, peerStamp, deletePod, restartContainer, connect, sweep] = [
   'label',
   'delete',
   'undo',
@@ -21,6 +21,7 @@ export const [label, remove, undo, replace, optIn, peerStamp, deletePod, restart
   'peer stamp',
   'delete pod',
   'restart container',
+  'connect',
   'sweep',
 ].map((what) => (after, more) => step(what, after, more));
 

@@ -1,4 +1,4 @@
-import { reloaderHash, reloaderVariable } from '../../src/decision/reloader.ts';
+import { reloaderHash, reloaderVariable } from '../../src/decision/peers/reloader.ts';
 import { HOLD } from '../../src/model/names.ts';
 import { toSource } from '../../src/model/source.ts';
 
@@ -34,6 +34,10 @@ const STEPS = {
     if (started.length > 0) workload.pods.startContainer(started[index % started.length]);
   },
   hold: ({ namespace }, { on, notice }) => namespace.annotate({ [HOLD]: String(on) }, notice),
+  connect: ({ namespace: { world } }) => {
+    world.configure({}, world.clock.now);
+    world.sweep();
+  },
   sweep: ({ namespace }) => namespace.world.sweep(),
 };
 

@@ -7,11 +7,12 @@ const ROLLING = { ...DONE, replicas: 2 };
 export const podOf = (name, more) => ({
   name,
   uid: name,
-  ownerUid: 'owner',
+  owner: { uid: 'owner' },
   createdAt: START,
   terminating: false,
   labels: { 'pod-template-hash': 'a' },
   ready: true,
+  startedAt: more?.createdAt ?? START,
   ...more,
 });
 
@@ -29,7 +30,7 @@ export function namespaceOf(workloads, sources, settings = {}) {
     now: START + 3_600_000,
     settings,
     slots: [],
-    look: undefined,
+    requeue: undefined,
     workloads: byName(workloads.map((one) => ({ status: DONE, ...one }))),
     sources: byName(sources),
     pods: Object.fromEntries(workloads.map(({ metadata: { name } }) => [name, [podOf(`${name}-0`)]])),
@@ -39,8 +40,8 @@ export function namespaceOf(workloads, sources, settings = {}) {
     /** One pass, so much later. Gives the verdicts by name. */
     pass(later = 1000) {
       ns.now += later;
-      const { verdicts, look } = decideOn(Object.values(ns.workloads), Object.values(ns.sources), ns);
-      ns.look = look;
+      const { verdicts, requeue } = decideOn(Object.values(ns.workloads), Object.values(ns.sources), ns);
+      ns.requeue = requeue;
       for (const { workload, record, action } of verdicts) {
         const next = withRecord(ns.workloads[workload.name], record);
         for (const operation of action?.stamp ?? []) put(next, operation);

@@ -1,14 +1,14 @@
 // Runs the decision on plain objects, with no cluster.
 import { keyFrom } from '../../src/cluster/key.ts';
 import { decide } from '../../src/decision/decide.ts';
-import { needs } from '../../src/decision/needs.ts';
 import { KINDS, kindsOf } from '../../src/model/kinds.ts';
 import { toNamespace } from '../../src/model/metadata.ts';
 import { settingsSchema } from '../../src/model/settings.ts';
 import { sourceId, toSource } from '../../src/model/source.ts';
 import { toWorkload } from '../../src/model/workload.ts';
+import { scheduleRequeue } from '../../src/reconcile/requeue.ts';
 
-export const KEY = keyFrom(Buffer.from('a key for tests'));
+export const KEY = keyFrom(Buffer.from('a key for tests'), 0);
 export const START = Date.parse('2026-01-05T12:00:00Z');
 
 /** As the API server would give it back. */
@@ -44,10 +44,10 @@ export function sourcesOf(objects) {
   );
 }
 
-/** The present revision is the first pod's. */
-function childrenOf(pods) {
+/** The current revision is the first pod's. */
+function childrenOf(pods, runs) {
   const revisions = pods.slice(0, 1).map(({ labels }) => ({ number: 1, labels }));
-  return { revisions, pods, statuses: true, runs: [] };
+  return { revisions, pods, unproven: new Set(pods.filter(({ owner }) => !owner)), runs };
 }
 
 /** One pass. `pods` go by the name of their workload, which otherwise has none. */
@@ -61,19 +61,25 @@ export function decideOn(workloads, sources, options = {}) {
     key: KEY,
     trigger: { writes, everything: true, dueAt: [] },
     workloads: workloads.map(workloadOf),
+    forbiddenKinds: [],
+    observedAt: now,
+    firstSweepAt: 0,
     names: {},
     sources: new Map(),
     children: new Map(),
+    ...options.snapshot,
   };
   const namesOf = (kind) =>
     sources.filter((one) => one.kind.toLowerCase() === kind).map(({ metadata }) => metadata.name);
-  for (let need; (need = needs(snapshot, settings, now));) {
+  for (;;) {
+    const { needs: need, verdicts } = decide(snapshot, settings, now);
+    if (verdicts) return scheduleRequeue(verdicts, snapshot, undefined, now);
     for (const kind of need.kinds ?? []) snapshot.names[kind] = namesOf(kind);
     for (const id of need.sources?.map(sourceId) ?? []) snapshot.sources.set(id, all.get(id) ?? 'missing');
-    for (const { uid, name } of need.workloads ?? []) snapshot.children.set(uid, childrenOf(pods[name] ?? []));
+    for (const { uid, name } of need.workloads ?? [])
+      snapshot.children.set(uid, childrenOf(pods[name] ?? [], options.runs ?? []));
     if (need.read === 'slots') snapshot.slots = slots;
   }
-  return decide(snapshot, settings, now);
 }
 
 export function withRecord(workload, record) {

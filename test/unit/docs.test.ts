@@ -1,7 +1,7 @@
 import { globSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import * as annotations from '../../src/decision/annotations.ts';
+import * as annotations from '../../src/model/annotations.ts';
 import { SOURCE_KINDS } from '../../src/model/kinds.ts';
 import { METRICS } from '../../src/model/metrics.ts';
 import { KIND_NAMES, settingsSchema } from '../../src/model/settings.ts';

@@ -7,7 +7,7 @@ import type { Workload } from '../../model/workload.ts';
 import type { KubeFlags, OutputFlags } from '../flags.ts';
 import { readEvents, type EventReport } from '../inspect/events.ts';
 import { assumedSettings, explanationOf, leftOut, whyLeftOut, type Explanation } from '../inspect/explanation.ts';
-import { foresee, readInstallation, type Installation } from '../inspect/foresee.ts';
+import { dryRun, readInstallation, type Installation } from '../inspect/dry-run.ts';
 import { nearest } from '../inspect/nearest.ts';
 import { namedNamespace, visibleWorkloads } from '../inspect/read.ts';
 import { reportsOf } from '../inspect/report.ts';
@@ -65,10 +65,10 @@ function notesOn({ recordedAt, managed, sources, reason }: Explanation, { connec
 async function withNeighbours({ api }: Kube, workload: Workload, kinds: Kind[], notes: string[]) {
   const listed = await orForbidden(visibleWorkloads(api, kinds, workload.namespace, notes));
   const others = listed === 'forbidden' ? [] : listed;
-  const borrower = others.find(({ uid, home }) => uid !== workload.uid && home.uid === workload.uid);
-  if (borrower) notes.push(`${workload.id} lends its template to ${borrower.id}, whose pods are the live ones.`);
-  const subject = borrower ?? workload;
-  return { subject, workloads: [subject, ...others.filter(({ uid }) => uid !== subject.uid)] };
+  const rollout = others.find(({ uid, target }) => uid !== workload.uid && target.uid === workload.uid);
+  if (rollout) notes.push(`${rollout.id} takes its template from ${workload.id}, and has the live pods.`);
+  const explained = rollout ?? workload;
+  return { explained, workloads: [explained, ...others.filter(({ uid }) => uid !== explained.uid)] };
 }
 
 async function investigate(kube: Kube, target: Target, basis: Basis): Promise<Explained> {
@@ -79,14 +79,14 @@ async function investigate(kube: Kube, target: Target, basis: Basis): Promise<Ex
   if (!named) throw await notFound(kube, target);
 
   const settings = assumedSettings(basis, named, namespace);
-  const { subject, workloads } = await withNeighbours(kube, named, kindsOf(settings), notes);
+  const { explained, workloads } = await withNeighbours(kube, named, kindsOf(settings), notes);
   const installation = await readInstallation(api, basis);
-  const report = reportsOf(await foresee(api, { namespace, workloads }, installation, settings)).get(subject);
-  if (!report) throw new Error(`${subject.id} was not decided on`);
-  const why = whyLeftOut(subject, namespace, settings);
-  const explanation = why === undefined ? explanationOf(subject, report, basis) : leftOut(report, why);
+  const report = reportsOf(await dryRun(api, { namespace, workloads }, installation, settings)).get(explained);
+  if (!report) throw new Error(`${explained.id} was not decided on`);
+  const why = whyLeftOut(explained, namespace, settings);
+  const explanation = why === undefined ? explanationOf(explained, report, basis) : leftOut(report, why);
 
-  const events = await orForbidden(readEvents(api, subject));
+  const events = await orForbidden(readEvents(api, explained));
   if (events === 'forbidden') notes.push('You may not list Events, so they are left out.');
   return {
     context,

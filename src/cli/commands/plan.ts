@@ -1,13 +1,13 @@
 import pMap from 'p-map';
 import { listNamespaces } from '../../cluster/namespaces.ts';
-import { ownRecord } from '../../decision/records.ts';
-import { kindsOf, withLenders } from '../../model/kinds.ts';
+import { ownRecord } from '../../model/workload-record.ts';
+import { kindsOf, withReferencedDeployments } from '../../model/kinds.ts';
 import type { Namespace } from '../../model/metadata.ts';
 import { isInScope } from '../../model/scope.ts';
 import type { Settings } from '../../model/settings.ts';
 import { counted, listOf } from '../../model/words.ts';
 import type { KubeFlags, OutputFlags } from '../flags.ts';
-import { foresee, readInstallation } from '../inspect/foresee.ts';
+import { dryRun, readInstallation } from '../inspect/dry-run.ts';
 import { byPlace, namedNamespace, visibleWorkloads } from '../inspect/read.ts';
 import { reportsOf, type WorkloadReport } from '../inspect/report.ts';
 import { basisOf, UNDER_DEFAULTS, type Basis, type SettingsFlags } from '../inspect/settings.ts';
@@ -43,7 +43,7 @@ async function readPlaces(kube: Kube, only: string | undefined, settings: Settin
   const kinds = kindsOf(settings);
   const scopes =
     only === undefined && settings.namespaces.length === 0 ? [undefined] : namespaces.map(({ name }) => name);
-  const lists = await pMap(scopes, (scope) => visibleWorkloads(api, withLenders(kinds), scope, notes), {
+  const lists = await pMap(scopes, (scope) => visibleWorkloads(api, withReferencedDeployments(kinds), scope, notes), {
     concurrency: NAMESPACES_AT_ONCE,
   });
   const enabled = lists.flat().filter(({ kind }) => kinds.includes(kind));
@@ -63,9 +63,9 @@ async function makePlan(kube: Kube, options: PlanOptions, basis: Basis): Promise
   const reports = await pMap(
     places,
     async (place) => {
-      const foresight = await foresee(kube.api, place, installation, basis.settings);
+      const decided = await dryRun(kube.api, place, installation, basis.settings);
       progress(`Read ${++done} of ${counted(places.length, 'namespace')}`);
-      return [...reportsOf(foresight).values()];
+      return [...reportsOf(decided).values()];
     },
     { concurrency: NAMESPACES_AT_ONCE },
   );

@@ -1,6 +1,5 @@
-import { optionsOf } from '../../decision/options.ts';
-import { ownRecord } from '../../decision/records.ts';
-import { selectionOf } from '../../decision/selection.ts';
+import { optionsOf, selectionOf } from '../../decision/queries.ts';
+import { ownRecord } from '../../model/workload-record.ts';
 import { formatTime } from '../../model/duration.ts';
 import { kindsOf, resourceName } from '../../model/kinds.ts';
 import type { Namespace } from '../../model/metadata.ts';
@@ -8,11 +7,11 @@ import { stateOf } from '../../model/record.ts';
 import { isInScope } from '../../model/scope.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { Workload } from '../../model/workload.ts';
-import { distinct, type VerdictReport, type WorkloadReport } from './report.ts';
+import type { VerdictReport, WorkloadReport } from './report.ts';
 import type { Basis } from './settings.ts';
 
 export interface Explanation extends WorkloadReport {
-  /** When Reroll last weighed it. Null if it has no record: the verdict is then what a pass would decide. */
+  /** When Reroll last wrote its record. Null if it has no record: the verdict is then what a pass would decide. */
   recordedAt: string | null;
   /** What the next pass would decide, if that is known and is something else. */
   next: VerdictReport | null;
@@ -31,13 +30,11 @@ export function assumedSettings({ from, settings }: Basis, workload: Workload, n
     kinds: name === 'Custom' ? settings.kinds : [...new Set([...settings.kinds, name])],
     autoReloadAll: ids.length > 0 && !selectionOf(workload, namespace, settings).asks,
     sharedNamespaces: ids.flatMap(([, shared, source]) => (shared && source ? [shared] : [])),
-    allowEviction:
-      optionsOf(workload, settings).strategy === 'evict' &&
-      !record.warnings?.some((one) => one.includes('allowEviction')),
+    allowEviction: optionsOf(workload, settings).strategy === 'evict' && record.reason !== 'bad-annotation',
   };
 }
 
-/** Why no pass looks at the workload, whatever its annotations say. */
+/** Why no pass decides on the workload, whatever its annotations say. */
 export function whyLeftOut(workload: Workload, namespace: Namespace, settings: Settings): string | undefined {
   if (namespace.terminating) return 'its namespace is being deleted';
   if (!isInScope(settings, namespace)) return 'the settings leave out its namespace';
@@ -52,23 +49,22 @@ export function leftOut(report: WorkloadReport, message: string): Explanation {
 }
 
 /** The record says what Reroll did decide, under its real settings, so it comes before what a pass here would. */
-export function explanationOf(workload: Workload, foreseen: WorkloadReport, { from }: Basis): Explanation {
+export function explanationOf(workload: Workload, predicted: WorkloadReport, { from }: Basis): Explanation {
   const record = ownRecord(workload);
-  if (!record) return { ...foreseen, recordedAt: null, next: null, restarts: [] };
-  const { verdict, reason, message, until } = foreseen;
+  if (!record) return { ...predicted, recordedAt: null, next: null, restarts: [] };
+  const { verdict, reason, message, until } = predicted;
   const agrees = reason === record.reason && (reason === 'unmanaged' || message === record.message);
   // A wait may be for a hold, a window or a slot that only the settings know.
-  const isKnown = from !== 'defaults' || stateOf(record) === 'resting';
-  const isNews = reason !== record.reason || verdict === 'restart';
+  const isKnown = from !== 'defaults' || stateOf(record) === 'idle';
+  const differs = reason !== record.reason || verdict === 'restart';
   return {
-    ...foreseen,
+    ...predicted,
     verdict: record.verdict,
     reason: record.reason,
     message: agrees ? message : record.message,
     until: agrees ? until : null,
-    warnings: distinct([...foreseen.warnings, ...(record.warnings ?? [])]),
     recordedAt: formatTime(record.at),
-    next: isKnown && isNews ? { verdict, reason, message, until } : null,
-    restarts: (record.restarts ?? []).map(formatTime),
+    next: isKnown && differs ? { verdict, reason, message, until } : null,
+    restarts: (record.restarts ?? []).slice(-5).map(({ at }) => formatTime(at)),
   };
 }

@@ -1,11 +1,12 @@
 // Annotations that do nothing where they stand. Reconcile warns only of the guards among them.
-import * as keys from '../../decision/annotations.ts';
+import * as keys from '../../model/annotations.ts';
 import { SOURCE_KINDS } from '../../model/kinds.ts';
 import {
   IGNORE,
   LAST_RELOADED_FROM,
   MATCH,
   RECORD,
+  REQUESTED_AT,
   RESTARTED_AT,
   ROLLOUT_STRATEGY,
   RUN_OF,
@@ -31,6 +32,7 @@ const MEANT = [...ON_EITHER, ...ON_WORKLOAD, ...ON_SOURCE, ...keys.CSI_ANNOTATIO
 const KNOWN = new Set([
   ...MEANT,
   RECORD,
+  REQUESTED_AT,
   RESTARTED_AT,
   RUN_OF,
   LAST_RELOADED_FROM,

@@ -1,4 +1,4 @@
-// Reads with a user's rights, which may be far fewer than Reroll's.
+// Reads with a user's permissions, which may be far fewer than Reroll's.
 import type { ClusterApi } from '../../cluster/api.ts';
 import { hasStatus, orForbidden } from '../../cluster/errors.ts';
 import { list } from '../../cluster/list.ts';

@@ -1,13 +1,12 @@
-import { AUTO, parseBoolean } from '../../decision/annotations.ts';
-import { orderOf } from '../../decision/pacing/order.ts';
-import { ownRecord } from '../../decision/records.ts';
-import { subjectOf, type Subject } from '../../decision/subject.ts';
+import { AUTO, parseBoolean } from '../../model/annotations.ts';
+import { configOfWorkload, isFlaggerPrimary, orderOf, type WorkloadConfig } from '../../decision/queries.ts';
+import { ownRecord } from '../../model/workload-record.ts';
 import { formatTime } from '../../model/duration.ts';
 import { SOURCE_KINDS } from '../../model/kinds.ts';
 import type { WorkloadRecord } from '../../model/record.ts';
-import type { Reason, Verdict } from '../../model/verdict.ts';
+import type { Event, Reason, Verdict } from '../../model/verdict.ts';
 import type { Workload } from '../../model/workload.ts';
-import type { Foresight } from './foresee.ts';
+import type { DryRun } from './dry-run.ts';
 import { mistakesOf } from './mistakes.ts';
 import { sourcesOf, type SourceReport } from './sources.ts';
 
@@ -24,29 +23,24 @@ export interface WorkloadReport extends VerdictReport {
   warnings: string[];
 }
 
-/** The other waits only say when Reroll looks again. */
+/** The other waits only say when Reroll checks again. */
 const TIMED: readonly Reason[] = ['quiet', 'pause-period', 'window', 'backoff'];
-/** A verdict is worded for the record, which is written once the deed is done. */
-const WOULD: [RegExp, string][] = [
-  [/^restarted /, 'would restart '],
-  [/^(stamped|adopted) /, 'would be $1 '],
-  [/^(owes a Job|made job\/\S+) /, 'would run a Job '],
-];
 
-function verdictReportOf({ workload, verdict, reason, message, lookAt }: Verdict): VerdictReport {
-  const isDone = verdict !== 'restart' && ownRecord(workload)?.message === message;
+function verdictReportOf({ verdict, reason, message, dryRunMessage, requeueAt }: Verdict): VerdictReport {
   return {
     verdict,
     reason,
-    message: isDone ? message : WOULD.reduce((text, [done, would]) => text.replace(done, would), message),
-    until: TIMED.includes(reason) && lookAt !== undefined ? formatTime(lookAt) : null,
+    message: dryRunMessage ?? message,
+    until: TIMED.includes(reason) && requeueAt !== undefined ? formatTime(requeueAt) : null,
   };
 }
 
-function whyUnmanaged({ workload, selection }: Subject): string {
+function whyUnmanaged({ workload, selection }: WorkloadConfig): string {
   if (workload.deleting) return 'it is being deleted';
   if (workload.kind.name === 'Job' && workload.owner)
-    return `${workload.owner} owns it, and such a Job is never managed`;
+    return `${workload.owner.kind}/${workload.owner.name} owns it, and such a Job is never managed`;
+  if (isFlaggerPrimary(workload))
+    return 'it is a Flagger primary, which Flagger rolls itself once the canary has passed';
   if (selection.asks) return 'its annotations pick no source';
   const said = workload.annotations[AUTO] ?? workload.template?.metadata?.annotations[AUTO];
   return parseBoolean(said) === false
@@ -54,37 +48,38 @@ function whyUnmanaged({ workload, selection }: Subject): string {
     : `no annotation asks for restarts: add ${AUTO}: "true"`;
 }
 
-/** Each warning once, in its most helpful wording. */
-export const distinct = (warnings: readonly string[]): string[] =>
-  [...new Set(warnings)].filter((one) => !warnings.some((other) => other.startsWith(`${one};`)));
+/** Those of a pass and of the record, each once. A misspelt annotation gets the CLI's, which suggests the right one. */
+function warningsOf(workload: Workload, ofPass: readonly Event[]): string[] {
+  const known = new Set(ofPass.map(({ message }) => message));
+  const recorded = (ownRecord(workload)?.warnings ?? []).filter((message) => !known.has(message));
+  const kept = ofPass.filter(({ unknownKey }) => unknownKey === undefined).map(({ message }) => message);
+  return [...new Set([...kept, ...mistakesOf(workload), ...recorded])];
+}
 
 /** What a pass would make of each workload of the namespace. */
-export function reportsOf(foresight: Foresight): Map<Workload, WorkloadReport> {
-  const { snapshot, settings, verdicts } = foresight;
-  // What the user may not list says nothing of Reroll's rights, so it must not become a warning.
+export function reportsOf(dryRun: DryRun): Map<Workload, WorkloadReport> {
+  const { snapshot, settings, verdicts } = dryRun;
+  // What the user may not list says nothing of Reroll's permissions, so it must not become a warning.
   const listed = SOURCE_KINDS.map(
     (kind) => [kind, snapshot.names[kind] === 'forbidden' ? [] : snapshot.names[kind]] as const,
   );
-  const around = { ...snapshot, names: Object.fromEntries(listed) };
-  const subjects = snapshot.workloads.map((workload) => subjectOf(workload, around, settings));
-  const order = orderOf(subjects, snapshot.workloads, settings);
+  const scope = { ...snapshot, names: Object.fromEntries(listed) };
+  const configs = snapshot.workloads.map((workload) => configOfWorkload(workload, scope, settings));
+  const order = orderOf(configs, snapshot, settings);
 
-  function reportOf(subject: Subject): WorkloadReport {
-    const { workload, warnings } = subject;
+  function reportOf(config: WorkloadConfig): WorkloadReport {
+    const { workload, warnings } = config;
     const verdict = verdicts.get(workload);
     return {
       namespace: workload.namespace,
       workload: workload.id,
-      managed: subject.managed && !workload.deleting,
+      managed: config.managed && !workload.deleting,
       ...(verdict && verdict.reason !== 'unmanaged'
         ? verdictReportOf(verdict)
-        : { verdict: 'none', reason: 'unmanaged', message: whyUnmanaged(subject), until: null }),
-      sources: sourcesOf(subject, foresight),
-      warnings: distinct([
-        ...[...warnings, ...order(workload).warnings].map(({ message }) => message),
-        ...mistakesOf(workload),
-      ]),
+        : { verdict: 'none', reason: 'unmanaged', message: whyUnmanaged(config), until: null }),
+      sources: sourcesOf(config, dryRun),
+      warnings: warningsOf(workload, [...warnings, ...order(workload).warnings]),
     };
   }
-  return new Map(subjects.map((subject) => [subject.workload, reportOf(subject)]));
+  return new Map(configs.map((config) => [config.workload, reportOf(config)]));
 }

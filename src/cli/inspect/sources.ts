@@ -1,16 +1,21 @@
-import { excludeList } from '../../decision/annotations.ts';
-import { ownRecord } from '../../decision/records.ts';
-import { referencesOf, type Reference } from '../../decision/references.ts';
-import { sightOf, type Sight } from '../../decision/sight.ts';
-import type { Subject } from '../../decision/subject.ts';
-import type { Watch } from '../../decision/watches.ts';
+import { excludeList } from '../../model/annotations.ts';
+import { ownRecord } from '../../model/workload-record.ts';
+import {
+  referencesOf,
+  observeSource,
+  type Reference,
+  type ObservedSource,
+  type Watch,
+  type WorkloadConfig,
+} from '../../decision/queries.ts';
 import { formatTime, inLaterSecond } from '../../model/duration.ts';
 import { IGNORE, MATCH } from '../../model/names.ts';
+import { valueOf } from '../../model/record.ts';
 import { ignoresSource } from '../../model/scope.ts';
 import { matchesSelector } from '../../model/selector.ts';
 import type { Settings } from '../../model/settings.ts';
 import { sourceId } from '../../model/source.ts';
-import type { Foresight } from './foresee.ts';
+import type { DryRun } from './dry-run.ts';
 
 /** One source that a workload watches or refers to. It holds the names of keys, and never a value. */
 export interface SourceReport {
@@ -28,39 +33,43 @@ export interface SourceReport {
   note: string | null;
 }
 
-function whyMuted({ source }: Sight, settings: Settings): string | undefined {
+function whyMuted({ source }: ObservedSource, settings: Settings): string | undefined {
   if (source === undefined) return undefined;
   if (!matchesSelector(settings.sourceSelector, source.labels)) return 'it does not match the setting sourceSelector';
   return source.ignored ? `it has ${IGNORE}` : `it lacks ${MATCH}: "true"`;
 }
 
 /** What became of its last write. */
-function fateOf(sight: Sight, { workload }: Subject, { snapshot }: Foresight): string | undefined {
+function noteOnLastWrite(
+  observed: ObservedSource,
+  { workload }: WorkloadConfig,
+  { snapshot }: DryRun,
+): string | undefined {
   const record = ownRecord(workload);
-  const entry = record?.sources[sight.watch.id];
+  const entry = valueOf(record?.sources[observed.watch.id]);
   if (!record || !entry) return undefined;
-  if (entry.owed && !entry.muted) return `a restart is owed for it since ${formatTime(entry.owed.since)}`;
-  if (entry.left) return 'some pods are older than its last change';
-  if (sight.state !== 'seen' || entry.reads !== sight.reads) return undefined;
-  const later = inLaterSecond(sight.lastWrite, entry.written);
+  if (entry.state === 'pending' && !entry.muted) return `a restart is pending for it since ${formatTime(entry.since)}`;
+  if (entry.stale) return 'some pods are older than its last change';
+  if (observed.state !== 'seen' || entry.reads !== observed.value.reads) return undefined;
+  const later = inLaterSecond(observed.lastWrite, entry.changedAt);
   if (record.key !== snapshot.key.id) {
-    return later && inLaterSecond(sight.lastWrite, record.at)
+    return later && inLaterSecond(observed.lastWrite, record.at)
       ? 'it was written after the record: either no watched key changed, or Reroll has yet to see it'
       : undefined;
   }
-  if (entry.fingerprint !== sight.fingerprint) return 'it has changed, and Reroll has yet to see that';
+  if (entry.fingerprint !== observed.value.fingerprint) return 'it has changed, and Reroll has yet to see that';
   return later ? 'its last write changed no watched key' : undefined;
 }
 
-function watchedReport(watch: Watch, subject: Subject, foresight: Foresight): SourceReport {
-  const { snapshot, settings, now } = foresight;
-  const sight = sightOf(watch, [], snapshot, settings, now);
-  const { source } = sight;
-  const entry = ownRecord(subject.workload)?.sources[watch.id];
-  const unreadable = sight.state === 'unreadable';
+function watchedReport(watch: Watch, config: WorkloadConfig, dryRun: DryRun): SourceReport {
+  const { snapshot, settings, now } = dryRun;
+  const observed = observeSource(watch, snapshot, settings, now);
+  const { source } = observed;
+  const entry = valueOf(ownRecord(config.workload)?.sources[watch.id]);
+  const unreadable = observed.state === 'unreadable';
   const recordSaysMuted = unreadable && entry?.muted && entry.keys ? 'the record says that it is ignored' : undefined;
-  const muted = sight.muted ? (whyMuted(sight, settings) ?? recordSaysMuted) : recordSaysMuted;
-  const written = Math.max(sight.lastWrite, entry?.written ?? 0);
+  const muted = observed.muted ? (whyMuted(observed, settings) ?? recordSaysMuted) : recordSaysMuted;
+  const written = Math.max(observed.lastWrite, entry?.changedAt ?? 0);
   const absent = source ? (watch.keys ?? []).filter((key) => !source.data.has(key)) : [];
   const lacks = absent.length > 0 ? `it has no key ${absent.join(', ')}` : undefined;
   return {
@@ -71,24 +80,24 @@ function watchedReport(watch: Watch, subject: Subject, foresight: Foresight): So
     unreadKeys: [...(source?.data.keys() ?? [])].filter((key) => watch.keys?.includes(key) === false).sort(),
     state: unreadable ? 'unreadable' : source ? 'present' : 'missing',
     writtenAt: written > 0 ? formatTime(written) : null,
-    note: muted ?? fateOf(sight, subject, foresight) ?? lacks ?? null,
+    note: muted ?? noteOnLastWrite(observed, config, dryRun) ?? lacks ?? null,
   };
 }
 
-function whyUnwatched({ kind, name, user }: Reference, { selection }: Subject, settings: Settings): string {
+function whyUnwatched({ kind, name, usedBy }: Reference, { selection }: WorkloadConfig, settings: Settings): string {
   if (ignoresSource(settings, kind, name)) return 'the settings ignore it';
   if (selection.rules[kind].excluded.has(name)) return `it is in ${excludeList(kind)}`;
-  return user === 'none' ? 'no container mounts it' : 'no annotation asks for it';
+  return usedBy === 'none' ? 'no container mounts it' : 'no annotation asks for it';
 }
 
-export function sourcesOf(subject: Subject, foresight: Foresight): SourceReport[] {
-  const { workload, watches } = subject;
-  const reports = new Map(watches.map((watch) => [watch.id, watchedReport(watch, subject, foresight)]));
+export function sourcesOf(config: WorkloadConfig, dryRun: DryRun): SourceReport[] {
+  const { workload, watches } = config;
+  const reports = new Map(watches.map((watch) => [watch.id, watchedReport(watch, config, dryRun)]));
   const references = workload.template ? referencesOf(workload.template) : [];
-  for (const reference of references.toSorted((a, b) => Number(a.user === 'none') - Number(b.user === 'none'))) {
+  for (const reference of references.toSorted((a, b) => Number(a.usedBy === 'none') - Number(b.usedBy === 'none'))) {
     const source = sourceId(reference);
     if (reports.has(source)) continue;
-    const note = whyUnwatched(reference, subject, foresight.settings);
+    const note = whyUnwatched(reference, config, dryRun.settings);
     reports.set(source, {
       source,
       watched: false,

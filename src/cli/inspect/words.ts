@@ -13,7 +13,8 @@ export function painted(report: VerdictReport, text = report.reason): Span {
   return (isCalm(report) ? green : BAD.includes(report.reason) ? red : yellow)(text);
 }
 
-export const sentenceOf = ({ message, until }: VerdictReport): string =>
-  until === null || message.includes(until) ? message : `${message}, which is at ${until}`;
+/** The other waits for a time name it in their message. */
+export const sentenceOf = ({ reason, message, until }: VerdictReport): string =>
+  until !== null && reason === 'quiet' ? `${message}, which is at ${until}` : message;
 
 export const keysOf = ({ keys }: SourceReport): string => (keys === null ? 'all' : listOf(keys));

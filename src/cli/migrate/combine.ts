@@ -3,7 +3,7 @@ import type { Namespace } from '../../model/metadata.ts';
 import { KIND_NAMES, settingsSchema, type SettingsInput } from '../../model/settings.ts';
 import type { Workload } from '../../model/workload.ts';
 import { UsageError } from '../usage-error.ts';
-import { watchedBy, sharedBy, subjectIn } from './watched.ts';
+import { watchedBy, sharedBy, configIn } from './watched.ts';
 import { USUAL_KINDS, type Translation } from './translate.ts';
 
 export interface Placed {
@@ -38,7 +38,7 @@ export function neededSettings(
   const managedBy = (translation: Translation) =>
     all.filter(({ workload, namespace }) => watchedBy(translation, workload, namespace).managed);
   const settings = settingsSchema.parse(agreed);
-  const isAnnotated = ({ workload, namespace }: Placed) => subjectIn(workload, namespace, settings).selection.asks;
+  const isAnnotated = ({ workload, namespace }: Placed) => configIn(workload, namespace, settings).selection.asks;
   const used = new Set(
     translations
       .flatMap(managedBy)

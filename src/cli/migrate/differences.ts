@@ -1,8 +1,7 @@
 // What will change for one workload when Reroll takes over.
 import * as z from 'zod';
-import { CSI_ANNOTATIONS, PAUSE_PERIOD, reloadList, splitList } from '../../decision/annotations.ts';
-import type { Subject } from '../../decision/subject.ts';
-import type { Watch } from '../../decision/watches.ts';
+import { CSI_ANNOTATIONS, PAUSE_PERIOD, reloadList, splitList } from '../../model/annotations.ts';
+import { type Watch, type WorkloadConfig } from '../../decision/queries.ts';
 import { valueAt } from '../../model/json.ts';
 import { SOURCE_KINDS } from '../../model/kinds.ts';
 import { IGNORE, isObjectName, MATCH } from '../../model/names.ts';
@@ -12,7 +11,7 @@ import type { Workload } from '../../model/workload.ts';
 import { forShell } from '../output/shell.ts';
 import type { Placed } from './combine.ts';
 import { TOOL_NAMES } from './peers.ts';
-import { covers, watchedBy, settingsOf, subjectIn, type Watched } from './watched.ts';
+import { covers, watchedBy, settingsOf, configIn, type Watched } from './watched.ts';
 import { PAUSED_AT, type Translation } from './translate.ts';
 
 type Code =
@@ -80,7 +79,7 @@ function usesCsi(workload: Workload, translation: Translation, { namespace }: Pl
   const annotations = allAnnotations(workload);
   if (CSI_ANNOTATIONS.some((key) => key in annotations)) return true;
   const volumes = volumesSchema.parse(valueAt(workload.rawTemplate, ['spec', 'volumes']));
-  const { rules } = subjectIn(workload, namespace, settingsOf(translation)).selection;
+  const { rules } = configIn(workload, namespace, settingsOf(translation)).selection;
   const picksByUse = Object.values(rules).every(({ auto, search }) => auto || search);
   return picksByUse && volumes.some(({ csi }) => csi?.driver === 'secrets-store.csi.k8s.io');
 }
@@ -130,9 +129,9 @@ const isNarrower = ({ keys, references }: Watch, byReloader: boolean) =>
 /** Wave does not look at an init container's environment. */
 const isSeenByWave = ({ references }: Watch) =>
   references.length === 0 ||
-  references.some(({ user, via }) => user !== 'init' || via === 'volume' || via === 'projected');
+  references.some(({ usedBy, via }) => usedBy !== 'init' || via === 'volume' || via === 'projected');
 
-function watchChanges(before: Map<Translation, Watched>, after: Pick<Subject, 'watches' | 'managed'>): Found[] {
+function watchChanges(before: Map<Translation, Watched>, after: Pick<WorkloadConfig, 'watches' | 'managed'>): Found[] {
   const watchers = new Map<string, string>();
   for (const [{ peer }, { watches }] of before) {
     for (const { id } of peer.tool === 'wave' ? watches.filter(isSeenByWave) : watches) {
@@ -162,7 +161,7 @@ export function differencesOf(placed: Placed, translations: readonly Translation
   const covering = translations.filter((one) => covers(settingsOf(one), workload, namespace));
   const before = new Map(covering.map((one) => [one, watchedBy(one, workload, namespace)]));
   const after = covers(settings, workload, namespace)
-    ? subjectIn(workload, namespace, settings)
+    ? configIn(workload, namespace, settings)
     : { watches: [], managed: false };
   const isJob = workload.kind.runsJobs && [...before.values()].some(({ managed }) => managed);
   const found = [

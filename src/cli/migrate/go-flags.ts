@@ -1,4 +1,4 @@
-import { parseBoolean } from '../../decision/annotations.ts';
+import { parseBoolean } from '../../model/annotations.ts';
 
 export interface Flags {
   /** The last value given. */

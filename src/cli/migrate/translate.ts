@@ -1,5 +1,5 @@
 // Translates the flags and environment of one peer (Reloader or Wave) into Reroll's settings.
-import * as keys from '../../decision/annotations.ts';
+import * as keys from '../../model/annotations.ts';
 import { IGNORE, MATCH } from '../../model/names.ts';
 import { describeIssues } from '../../model/parsed.ts';
 import { settingsSchema, type SettingsInput } from '../../model/settings.ts';

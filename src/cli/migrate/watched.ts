@@ -1,9 +1,8 @@
 // What a peer (Reloader or Wave) watches for a workload. Reroll follows the same rules, so this runs Reroll's own code
 // on the annotations and settings that the peer sees.
-import { waveExtras } from '../../decision/annotations.ts';
-import { memo } from '../../decision/memo.ts';
-import { subjectOf } from '../../decision/subject.ts';
-import type { Watch } from '../../decision/watches.ts';
+import { waveExtras } from '../../model/annotations.ts';
+import { memo } from '../../model/memo.ts';
+import { configOfWorkload, type Watch } from '../../decision/queries.ts';
 import { SOURCE_KINDS } from '../../model/kinds.ts';
 import type { Namespace } from '../../model/metadata.ts';
 import { isNamespaceName } from '../../model/names.ts';
@@ -28,8 +27,8 @@ export function covers(settings: Settings, workload: Workload, namespace: Namesp
   return isInScope(settings, namespace) && settings.kinds.some((name) => name === workload.kind.name);
 }
 
-export const subjectIn = (workload: Workload, namespace: Namespace, settings: Settings) =>
-  subjectOf(workload, { namespace, names: {}, trigger: NO_NOTICE }, settings);
+export const configIn = (workload: Workload, namespace: Namespace, settings: Settings) =>
+  configOfWorkload(workload, { namespace, names: {}, trigger: NO_NOTICE }, settings);
 
 /** The other namespaces that Wave's `extra-*` annotations refer to. */
 export const sharedBy = ({ annotations, namespace }: Workload): string[] =>
@@ -68,6 +67,6 @@ export function watchedBy(translation: Translation, workload: Workload, namespac
     },
   };
   // Neither peer reads `auto` on a Namespace.
-  const { watches, managed } = subjectIn(seen, bareNamespace(namespace.name), settings);
+  const { watches, managed } = configIn(seen, bareNamespace(namespace.name), settings);
   return { watches, managed };
 }

@@ -34,6 +34,14 @@ const missed = (workload) =>
 const isOutdated = ({ reads, namespace }, { pass }) =>
   Object.keys(reads).some((id) => namespace.source(id).writes.at(-1).at >= pass.at);
 
+/** Since an unfinished restart, some source that it reads has stayed as it was, and so may be what breaks it. */
+const failsForOtherSource = ({ reads, namespace, world }, { pass }) =>
+  world.clock.now >= pass.at + world.cluster.settings.rolloutTimeout &&
+  Object.keys(reads).some((id) => namespace.source(id).writes.at(-1).at < pass.at);
+
+const lacksConfig = ({ reads, namespace }) =>
+  Object.entries(reads).some(([id, how]) => !canStart(how, namespace.source(id).data));
+
 const isUndone = ({ writes, restarts }) =>
   writes.some(({ at, by, rolls }) => rolls && by !== 'reroll' && at >= restarts.at(-1)?.at);
 
@@ -52,13 +60,18 @@ export class PacingOracle {
   /** The workloads whose last restart has not ended, each with that restart. */
   #rolling = new Map();
   #stoppedSince = new Map();
+  #lastUnhealthy = new Map();
 
   constructor(world) {
     this.world = world;
     world.watch = {
       restarted: (workload, restart) => this.#restarted(workload, restart),
       evicted: (workload, pod) => this.#evicted(workload, pod),
-      synced: (workload) => this.#update(workload),
+      synced: (workload) => {
+        if (!workload.rolledOut) this.#lastUnhealthy.set(workload, Infinity);
+        else if (this.#lastUnhealthy.get(workload) === Infinity) this.#lastUnhealthy.set(workload, world.clock.now);
+        this.#update(workload);
+      },
       sent: ({ namespace }) => {
         const { length } = world.feed.requeues(namespace);
         this.mostRequeues = Math.max(this.mostRequeues, length);
@@ -83,10 +96,11 @@ export class PacingOracle {
     // What rolls after an undo or a replace is the user's rollout.
     const takenOver = workload.writes.some(({ at, by }) => at >= restart.at && (by === 'undo' || by === 'replace'));
     const failedAt = restart.pass.at + this.world.cluster.settings.rolloutTimeout;
-    // The fix of a failed rollout may have to wait for others, which need its slot.
-    const makesWay =
-      this.world.clock.now >= failedAt && predecessors(workload).length > 0 && isOutdated(workload, restart);
-    if ((workload.rolledOut && !old) || takenOver || makesWay) this.#rolling.delete(workload);
+    // A failed rollout gives up its slot if its fix waits for others, or if the workload was failing before it.
+    const waitsForOthers = predecessors(workload).length > 0 && isOutdated(workload, restart);
+    const makesWay = this.world.clock.now >= failedAt && (waitsForOthers || restart.wasUnhealthy);
+    const isHalted = workload.evict && (this.#stoppedSince.has(workload) || lacksConfig(workload));
+    if ((workload.rolledOut && (!old || isHalted)) || takenOver || makesWay) this.#rolling.delete(workload);
   }
 
   #checkHold(workload) {
@@ -94,14 +108,23 @@ export class PacingOracle {
       this.violations.push(`hold broken: ${nameOf(workload)}`);
   }
 
-  #restarted(workload, restart) {
-    const { maxConcurrentRollouts = Infinity, window } = this.world.cluster.settings;
-    const { pass } = restart;
+  #begin(workload, restart) {
+    const { maxConcurrentRollouts = Infinity } = this.world.cluster.settings;
     for (const one of this.#rolling.keys()) this.#update(one);
     this.#rolling.set(workload, restart);
     this.mostRolling = Math.max(this.mostRolling, this.#rolling.size);
     if (this.#rolling.size > maxConcurrentRollouts)
       this.violations.push(`cap exceeded: ${[...this.#rolling.keys()].map(nameOf).join(', ')}`);
+  }
+
+  #restarted(workload, restart) {
+    const { window } = this.world.cluster.settings;
+    const { pass } = restart;
+    const unfinished = this.#rolling.get(workload);
+    restart.wasUnhealthy = unfinished
+      ? unfinished.wasUnhealthy || failsForOtherSource(workload, unfinished)
+      : this.#lastUnhealthy.get(workload) >= pass.at;
+    this.#begin(workload, restart);
     if (window && !isInWindow(pass.at) && !isInWindow(restart.at))
       this.violations.push(`outside the window: ${nameOf(workload)}`);
     this.#checkHold(workload);
@@ -116,8 +139,10 @@ export class PacingOracle {
   }
 
   #evicted(workload, pod) {
-    const { pods, object, writes } = workload;
+    const { pods, object, writes, restarts } = workload;
     this.#checkHold(workload);
+    // Evictions that go on after a hold need a slot again.
+    if (!this.#rolling.has(workload) && !restarts.at(-1).wasUnhealthy) this.#begin(workload, restarts.at(-1));
     const disturbed = pods.ever.some(({ byUser }) => byUser) || writes.slice(1).some(({ rolls }) => rolls);
     if (pod.ready && !disturbed && pods.live.filter(({ ready }) => ready).length < object.spec.replicas - 1)
       this.violations.push(`too many unavailable: ${nameOf(workload)}`);
@@ -131,8 +156,7 @@ export class PacingOracle {
       hold: isHeld,
       window: () => cluster.settings.window && !isInWindow(this.world.clock.now),
       'dry-run': () => cluster.settings.dryRun,
-      'missing-config': ({ reads, namespace }) =>
-        Object.entries(reads).some(([id, how]) => !canStart(how, namespace.source(id).data)),
+      'missing-config': lacksConfig,
       'rollout-failed': failed,
       'stale-pods': (workload) => !workload.rolledOut,
       'stamp-reverted': isUndone,

@@ -65,6 +65,10 @@ export function runPaced(history) {
     for (const one of history.steps) await step(namespaces[(one.namespace ?? 0) % namespaces.length], one);
     await world.clock.advance(10 * MINUTE);
     if (world.feed.lost > 0) world.sweep();
+    await world.clock.advance(10 * MINUTE);
+    // A sweep that fails is dropped, and the next one is its retry.
+    world.functions.faults = [];
+    if (world.functions.passes.some(({ unfinished }) => unfinished)) world.sweep();
     await world.clock.runFor(PATIENCE);
     oracle.checkReasons();
 

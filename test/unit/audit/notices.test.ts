@@ -14,23 +14,27 @@ const job = { apiGroup: 'batch', resource: 'jobs', name: 'run' };
 const byReroll = { requestURI: '/?fieldManager=reroll&timeout=10s' };
 const summary = ({ writes }) => writes.map(({ verb, resource, name = '?' }) => `${verb} ${resource}/${name}`);
 
-test('a real batch leaves the latest write and the latest delete of each object', () => {
+test('a real batch leaves the latest creation, edit and deletion of each object', () => {
   const { items } = JSON.parse(REAL_BATCH);
   const { notices, skipped } = run(items);
   expect(skipped).toBe(0);
   expect(notices.map(summary)).toEqual([
     [
+      'create configmaps/app',
       'patch configmaps/app',
       'create configmaps/?',
       'create secrets/db',
+      // Server-side apply, which is audited as a patch.
+      'create secrets/ssa',
       'patch secrets/ssa',
+      'create deployments.apps/web',
       'patch deployments.apps/web',
       'deletecollection configmaps/?',
       'delete secrets/db',
     ],
   ]);
   // The dry run after it does not count.
-  expect(notices[0].writes[0]).toMatchObject({ at: items[4].stageTimestamp, user: 'admin', manager: 'kubectl-patch' });
+  expect(notices[0].writes[1]).toMatchObject({ at: items[4].stageTimestamp, user: 'admin', manager: 'kubectl-patch' });
 });
 
 test.each([
@@ -76,7 +80,7 @@ test.each([
   ]);
 });
 
-test('a write to the reroll-system Namespace looks at the whole cluster, once', () => {
+test('a write to the reroll-system Namespace asks for a pass over the whole cluster, once', () => {
   const event = to({ resource: 'namespaces', name: 'reroll-system', namespace: 'reroll-system' });
   expect(run([event, event]).notices).toEqual([{ version: 1, scope: 'cluster', cluster: 'prod', writes: [] }]);
 });

@@ -2,11 +2,14 @@ import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { readFeed, readHeartbeat, writeFeed, writeHeartbeat } from '../../../src/cluster/heartbeat.ts';
 import { readSlots, takeSlot } from '../../../src/cluster/slots.ts';
-import { parseRecord, recordSchema } from '../../../src/model/record.ts';
+import { recordSchema } from '../../../src/model/record.ts';
+import { parseRecord } from '../../../src/model/workload-record.ts';
+import { recordV1Schema } from '../../../src/model/record-v1.ts';
 import { settingsSchema } from '../../../src/model/settings.ts';
 import HEARTBEAT_V1 from '../../fixtures/formats/heartbeat-v1.json' with { type: 'json' };
 import NAMESPACE_V1 from '../../fixtures/formats/namespace-v1.json' with { type: 'json' };
 import RECORDS_V1 from '../../fixtures/formats/record-v1.json' with { type: 'json' };
+import RECORDS_V2 from '../../fixtures/formats/record-v2.json' with { type: 'json' };
 import SLOT_V1 from '../../fixtures/formats/slot-v1.json' with { type: 'json' };
 import { decideOn, stored } from '../../support/snapshot.ts';
 
@@ -19,7 +22,12 @@ function apiWith(objects) {
 }
 
 /** The fields that a JSON Schema has, and that none of the values uses. */
-function unusedFields({ properties = {}, additionalProperties, items }, values, path) {
+function unusedFields({ properties = {}, additionalProperties, items, oneOf }, values, path) {
+  // The states of a source share most fields, so a field counts as used under any of them.
+  if (oneOf) {
+    const shared = Object.assign({}, ...oneOf.map((state) => state.properties));
+    return path.endsWith('.previous.value') ? [] : unusedFields({ properties: shared }, values, path);
+  }
   const inner = items ?? additionalProperties;
   if (inner) return unusedFields(inner, values.flatMap(Object.values), path);
   return Object.entries(properties).flatMap(([name, schema]) => {
@@ -28,21 +36,28 @@ function unusedFields({ properties = {}, additionalProperties, items }, values, 
   });
 }
 
-test('version 1 records open whole', () => {
-  expect(RECORDS_V1.map((record) => parseRecord(JSON.stringify(record)).value)).toEqual(RECORDS_V1);
+test('version 1 records are read whole, and mean the first records of version 2', () => {
+  expect(RECORDS_V1.map((record) => recordV1Schema.parse(record))).toEqual(RECORDS_V1);
+  const migrated = RECORDS_V1.map((record) => parseRecord(JSON.stringify(record)).value);
+  expect(migrated).toEqual(RECORDS_V2.slice(0, RECORDS_V1.length));
+});
+
+test('version 2 records open whole', () => {
+  expect(RECORDS_V2.map((record) => parseRecord(JSON.stringify(record)).value)).toEqual(RECORDS_V2);
 });
 
 test('every field of the record is in a fixture', () => {
-  expect(unusedFields(z.toJSONSchema(recordSchema), RECORDS_V1, 'record')).toEqual([]);
+  expect(unusedFields(z.toJSONSchema(recordV1Schema), RECORDS_V1, 'record')).toEqual([]);
+  expect(unusedFields(z.toJSONSchema(recordSchema), RECORDS_V2, 'record')).toEqual([]);
 });
 
 // It fails if a fingerprint, a digest or the key's id is computed in another way.
 test('an upgrade restarts and rewrites nothing in a namespace that version 1 has recorded', () => {
-  const { verdicts, look } = decideOn(NAMESPACE_V1.workloads, NAMESPACE_V1.sources);
+  const { verdicts, requeue } = decideOn(NAMESPACE_V1.workloads, NAMESPACE_V1.sources);
   expect(verdicts.map(({ verdict, reason, record, action }) => [verdict, reason, record, action])).toEqual(
     NAMESPACE_V1.workloads.map(() => ['none', 'rolled-out', undefined, undefined]),
   );
-  expect(look).toBeUndefined();
+  expect(requeue).toBeUndefined();
 });
 
 test('a change made during an upgrade restarts its readers', () => {

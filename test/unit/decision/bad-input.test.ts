@@ -1,8 +1,8 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import * as keys from '../../../src/decision/annotations.ts';
-import { parsePattern } from '../../../src/decision/patterns.ts';
-import { parseRecord } from '../../../src/model/record.ts';
+import * as keys from '../../../src/model/annotations.ts';
+import { parsePattern } from '../../../src/decision/config/patterns.ts';
+import { parseRecord } from '../../../src/model/workload-record.ts';
 import { joinWorkloadRefs } from '../../../src/model/workload.ts';
 import { AUTO, configMap, deployment } from '../../support/objects.ts';
 import { decideOn, verdictOnChange, withRecord, workloadOf } from '../../support/snapshot.ts';
@@ -60,8 +60,8 @@ test('any annotations give a verdict, plain messages and a record that opens, an
       const first = decideOn([odd], [before]).verdicts[0];
       const { verdicts } = decideOn([withRecord(odd, first?.record), neighbour], [after]);
       expect(verdicts.find(({ workload }) => workload.name === 'web').verdict).toBe('restart');
-      for (const { record, message, notes } of [first ?? [], verdicts].flat()) {
-        expect([message, ...notes.map((note) => note.message)].join('')).not.toMatch(/\p{Cc}/u);
+      for (const { record, message, events } of [first ?? [], verdicts].flat()) {
+        expect([message, ...events.map((event) => event.message)].join('')).not.toMatch(/\p{Cc}/u);
         expect(record === undefined || parseRecord(JSON.stringify(record)).ok).toBe(true);
       }
     }),
@@ -103,7 +103,7 @@ test('500 watched sources fit in a record, and one more is refused by name', () 
   expect(JSON.stringify(record).length).toBeLessThan(128 * 1024);
   expect(verdictFor(sources)).toMatchObject({
     reason: 'unmanaged',
-    notes: [{ message: expect.stringContaining('limit of 500') }],
+    events: [{ message: expect.stringContaining('limit of 500') }],
   });
 });
 
@@ -116,10 +116,10 @@ test.each([
   ['deployment.reloader.stakater.com/pause-period', '1d'],
 ])('%s: %s warns once, and the restart still comes', (key, value) => {
   const odd = deployment('web', { reads: [before], annotations: { ...AUTO, [key]: value } });
-  expect(decideOn([odd], [before]).verdicts[0].notes).toMatchObject([
+  expect(decideOn([odd], [before]).verdicts[0].events).toMatchObject([
     { reason: 'BadAnnotation', message: expect.stringContaining(key) },
   ]);
-  expect(verdictOnChange(odd, [before], [after]).notes).toMatchObject([{ reason: 'Restarted' }]);
+  expect(verdictOnChange(odd, [before], [after]).events).toMatchObject([{ reason: 'Restarted' }]);
 });
 
 test.each([
@@ -129,13 +129,13 @@ test.each([
   ['the Namespace', {}, { labels: { [keys.AUTO]: 'off' } }, keys.AUTO],
   ['the workload', { annotations: { ...AUTO, 'reloader.stakater.com/rollout-strategy': 'Restart' } }, {}, '"Restart"'],
 ])('what has no effect on %s gets a warning: %j %j', (_, more, namespace, named) => {
-  const [{ notes }] = decideOn([deployment('web', { reads: [before], ...more })], [before], { namespace }).verdicts;
-  expect(notes).toMatchObject([{ reason: 'BadAnnotation', message: expect.stringContaining(named) }]);
+  const [{ events }] = decideOn([deployment('web', { reads: [before], ...more })], [before], { namespace }).verdicts;
+  expect(events).toMatchObject([{ reason: 'BadAnnotation', message: expect.stringContaining(named) }]);
 });
 
 test('of two Argo Rollouts that refer to one Deployment, only one keeps its record there', () => {
   const spec = { workloadRef: { kind: 'Deployment', name: 'web' } };
   const rollouts = ['old', 'new'].map((name) => ({ kind: 'Rollout', metadata: { name }, spec }));
-  const homes = joinWorkloadRefs([web, ...rollouts].map(workloadOf)).map(({ home }) => home.name);
-  expect(homes).toEqual(['web', 'new']);
+  const targets = joinWorkloadRefs([web, ...rollouts].map(workloadOf)).map(({ target }) => target.name);
+  expect(targets).toEqual(['web', 'new']);
 });

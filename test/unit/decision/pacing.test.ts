@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { HOUR, MINUTE, SECOND } from '../../../src/model/duration.ts';
 import { AUTO, configMap, cronJob, deployment, statefulSet } from '../../support/objects.ts';
 import { DONE, namespaceOf, podOf } from '../../support/passes.ts';
+import { decideOn, START, workloadOf } from '../../support/snapshot.ts';
 
 const [app, flags] = [configMap('app', { value: 'a' }), configMap('flags', { value: 'a' })];
 const reading = (name, annotations, reads = [app]) =>
@@ -94,6 +95,16 @@ describe('a bad value goes no further than the first workload', () => {
     expect(ns.pass().late.verdict).toBe('restart');
   });
 
+  test('when it is paused after it has failed, and another source changes', () => {
+    const ns = canaryRolling();
+    ns.pass(15 * MINUTE);
+    release(ns);
+    ns.workloads.canary.spec.paused = true;
+    ns.edit('flags', 'b');
+    expect(ns.pass().canary.verdict).toBe('restart');
+    expect(ns.pass()).toMatchObject({ next: { reason: 'blocked' }, late: { reason: 'blocked' } });
+  });
+
   test('when another source restarts it before it fails', () => {
     const ns = canaryRolling();
     ns.edit('flags', 'b');
@@ -101,6 +112,19 @@ describe('a bad value goes no further than the first workload', () => {
     release(ns);
     expect(ns.pass(15 * MINUTE).late.reason).toBe('blocked');
   });
+});
+
+test.each([
+  ['had an unready pod', { ...DONE, replicas: 2 }, 'restarted'],
+  ['had a spec that its controller had yet to see', { ...DONE, observedGeneration: -1 }, 'blocked'],
+])('a rollout fails for a workload that %s, and a held neighbour is released', (_, status, reason) => {
+  const ns = namespaceOf([reading('first'), reading('late', { 'reroll/hold': 'true' })], [app]);
+  ns.workloads.first.status = status;
+  ns.edit('app', 'b');
+  ns.pass();
+  expect(ns.pass(15 * MINUTE).first.reason).toBe('rollout-failed');
+  delete ns.workloads.late.metadata.annotations['reroll/hold'];
+  expect(ns.pass().late.reason).toBe(reason);
 });
 
 test('an undone restart blocks neither a mere neighbour nor the change of another source', () => {
@@ -125,24 +149,39 @@ test('an undone restart blocks neither a mere neighbour nor the change of anothe
   });
 });
 
-test('the looks for a slot slow down with the wait for it, not with the hold before it', () => {
+test('the requeues for a slot slow down with the wait for it, not with the hold before it', () => {
   const ns = namespaceOf([reading('web')], [app], { maxConcurrentRollouts: 1, hold: true });
   ns.edit('app', 'b');
   ns.pass();
   ns.settings.hold = false;
-  expect(ns.pass(8 * HOUR).web).toMatchObject({ reason: 'slot', lookAt: ns.now + 5 * SECOND });
-  const gap = ns.pass(8 * MINUTE).web.lookAt - ns.now;
+  expect(ns.pass(8 * HOUR).web).toMatchObject({ reason: 'slot', requeueAt: ns.now + 5 * SECOND });
+  const gap = ns.pass(8 * MINUTE).web.requeueAt - ns.now;
   expect(gap).toBeGreaterThanOrEqual(MINUTE);
   expect(gap).toBeLessThanOrEqual(2 * MINUTE);
 });
 
-test('looks alone carry a restart to a window that is hours away', () => {
+test('a gated rollout that is scaled to zero frees its slot', () => {
+  const gated = reading('gated', { 'reroll/readiness-gates': 'warm=true' });
+  const ns = namespaceOf([gated, reading('web', {}, [flags])], [app, flags], { maxConcurrentRollouts: 1 });
+  ns.slots = [{ name: 'slot' }];
+  ns.edit('app', 'b');
+  ns.pass();
+  ns.edit('flags', 'b');
+  const heldByGated = () => [{ name: 'slot', holderUid: 'uid-gated', holder: workloadOf(ns.workloads.gated) }];
+  ns.slots = heldByGated();
+  expect(ns.pass().web).toMatchObject({ reason: 'slot', message: expect.stringContaining('deployment/gated') });
+  ns.workloads.gated.spec.replicas = 0;
+  ns.slots = heldByGated();
+  expect(ns.pass().web.verdict).toBe('restart');
+});
+
+test('requeues alone carry a restart to a window that is hours away', () => {
   const ns = namespaceOf([reading('web', { 'reroll/window': '02:00-04:00' })], [app]);
   ns.edit('app', 'b');
   let { web } = ns.pass();
   while (web.verdict === 'wait') {
-    expect(ns.look.at - ns.now).toBeLessThanOrEqual(900 * SECOND);
-    ({ web } = ns.pass(ns.look.at - ns.now));
+    expect(ns.requeue.at - ns.now).toBeLessThanOrEqual(900 * SECOND);
+    ({ web } = ns.pass(ns.requeue.at - ns.now));
   }
   expect([web.verdict, ns.now]).toEqual(['restart', Date.parse('2026-01-06T02:00:00Z')]);
 });
@@ -159,13 +198,13 @@ describe('eviction', () => {
   }
   const evicted = ({ db }) => db.action?.pods.map(({ name }) => name) ?? [];
 
-  test('goes on after a long hold, with its whole timeout and quick looks', () => {
+  test('goes on after a long hold, with its whole timeout and quick requeues', () => {
     const ns = evicting(db);
     ns.settings.hold = true;
     expect(evicted(ns.pass())).toEqual([]);
     ns.settings.hold = false;
     const released = ns.pass(HOUR);
-    expect(released.db).toMatchObject({ reason: 'evicting', lookAt: ns.now + 5 * SECOND });
+    expect(released.db).toMatchObject({ reason: 'evicting', requeueAt: ns.now + 5 * SECOND });
     expect(evicted(released)).toEqual(['db-2']);
     ns.pods.db[2].terminating = true;
     expect(ns.pass(14 * MINUTE).db.reason).toBe('evicting');
@@ -192,19 +231,38 @@ describe('eviction', () => {
 
   test('spares a pod that no controller would bring back', () => {
     const ns = evicting(widget);
-    ns.pods.db.push(podOf('debug-9', { ownerUid: undefined }));
+    ns.pods.db.push(podOf('debug-9', { owner: undefined }));
     expect(evicted(ns.pass())).toEqual(['db-2']);
   });
 });
 
-test.each(['hold', 'dryRun'])('%s keeps back a Job that is owed but has not been made', (setting) => {
+test.each(['hold', 'dryRun'])('%s keeps back a Job that is pending but has not been made', (setting) => {
   const ns = namespaceOf([cronJob('nightly', { reads: [app] })], [app]);
   ns.edit('app', 'b');
-  expect(ns.pass().nightly.record.run.owed).toEqual(['configmap/app']);
+  expect(ns.pass().nightly.record.run.pending).toEqual(['configmap/app']);
   ns.settings[setting] = true;
   expect(ns.pass().nightly).toMatchObject({ verdict: 'wait', action: undefined });
   ns.settings[setting] = false;
   expect(ns.pass().nightly.action.type).toBe('job');
+});
+
+test('a change that comes while a Job is being created gets a requeue', () => {
+  const ns = namespaceOf([cronJob('nightly', { reads: [app] })], [app]);
+  ns.edit('app', 'b');
+  ns.pass();
+  ns.edit('app', 'c');
+  expect(ns.pass().nightly).toMatchObject({ action: { type: 'job' }, requeueAt: ns.now + SECOND });
+});
+
+test.each([
+  ['before', START + MINUTE, 'restarted'],
+  ['after', START + 3 * MINUTE, 'adopted'],
+])("a CronJob has lost its record, and Reroll's last Job is from %s the change", (_, createdAt, reason) => {
+  const writes = [
+    { resource: 'configmaps', name: 'app', verb: 'patch', at: new Date(START + 2 * MINUTE).toISOString() },
+  ];
+  const runs = [{ name: 'nightly-1', createdAt, finished: true }];
+  expect(decideOn([cronJob('nightly', { reads: [app] })], [app], { writes, runs }).verdicts[0].reason).toBe(reason);
 });
 
 test("a Job's name leaves room for the index of an Indexed Job", () => {
@@ -215,7 +273,7 @@ test("a Job's name leaves room for the index of an Indexed Job", () => {
   expect(`${ns.pass()[name].action.job.metadata.name}-99999`.length).toBeLessThanOrEqual(63);
 });
 
-test('a Job that is owed is dropped once its CronJob is suspended', () => {
+test('a Job that is pending is dropped once its CronJob is suspended', () => {
   const ns = namespaceOf([cronJob('nightly', { reads: [app] })], [app]);
   ns.edit('app', 'b');
   ns.pass();

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { rolloutStatus } from '../../../src/decision/rollout-status.ts';
+import { rolloutStatus } from '../../../src/decision/rollout/rollout-status.ts';
 import { configMap, deployment } from '../../support/objects.ts';
 import { verdictOnChange, workloadOf } from '../../support/snapshot.ts';
 

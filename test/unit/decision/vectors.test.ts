@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { referencesOf } from '../../../src/decision/references.ts';
-import { DELETED_HASH, reloaderHash, reloaderVariable } from '../../../src/decision/reloader.ts';
-import { selectionOf } from '../../../src/decision/selection.ts';
-import { waveHash, waveReferences } from '../../../src/decision/wave.ts';
+import { referencesOf } from '../../../src/decision/config/references.ts';
+import { DELETED_HASH, reloaderHash, reloaderVariable } from '../../../src/decision/peers/reloader.ts';
+import { selectionOf } from '../../../src/decision/config/selection.ts';
+import { waveHash, waveReferences } from '../../../src/decision/peers/wave.ts';
 import { settingsSchema } from '../../../src/model/settings.ts';
 import { sourceId } from '../../../src/model/source.ts';
 import decisions from '../../fixtures/vectors/reloader-decisions.json';
@@ -32,8 +32,8 @@ describe("Reloader's decisions", () => {
 
     expect(restarts([source()])).toBe(reloads);
     expect(restarts([])).toBe(reloads && !row.needsReference);
-    const notes = decideOn([web([])], [], { settings }).verdicts.flatMap((verdict) => verdict.notes);
-    expect(notes.filter(({ message }) => message.includes('RE2'))).toHaveLength(row.regexErrors);
+    const events = decideOn([web([])], [], { settings }).verdicts.flatMap((verdict) => verdict.events);
+    expect(events.filter(({ message }) => message.includes('RE2'))).toHaveLength(row.regexErrors);
   });
 });
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { nextOpening } from '../../../src/decision/pacing/window.ts';
+import { nextOpening } from '../../../src/decision/gates/window.ts';
 import { parseWindow } from '../../../src/model/window.ts';
 
 test.each([

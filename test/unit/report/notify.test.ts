@@ -32,7 +32,7 @@ const SHOWN = {
   ],
 };
 const CHATS = Object.keys(SHOWN);
-const shown = (type, news) => SHOWN[type](JSON.parse(formatMessage(type, news)));
+const shown = (type, notifications) => SHOWN[type](JSON.parse(formatMessage(type, notifications)));
 
 async function hook(answer = () => [200, 'ok']) {
   const server = await serve(answer);
@@ -77,7 +77,7 @@ test.each(CHATS)('names stay text in %s', (type) => {
   );
 });
 
-test("any news fits each service's limits", async () => {
+test("any notifications fit each service's limits", async () => {
   const long = fc.tuple(fc.constantFrom('a', '&', '€', '😀', '"'), fc.nat(700)).map(([unit, n]) => unit.repeat(n));
   const sources = fc.array(fc.record({ source: long, by: long }), { maxLength: 3 });
   const one = fc.record({ topic: fc.constantFrom(...ALL), namespace: long, workload: long, sources, message: long });
@@ -88,10 +88,10 @@ test("any news fits each service's limits", async () => {
   });
   await fc.assert(
     fc.property(several, (all) => {
-      const news = all.flatMap(([fields, times]) => Array(times).fill(item(fields)));
-      expect(Buffer.byteLength(formatMessage('teams', news))).toBeLessThan(28_000);
-      expect(Buffer.byteLength(formatMessage('gchat', news))).toBeLessThan(32_000);
-      const { blocks } = JSON.parse(formatMessage('slack', news));
+      const notifications = all.flatMap(([fields, times]) => Array(times).fill(item(fields)));
+      expect(Buffer.byteLength(formatMessage('teams', notifications))).toBeLessThan(28_000);
+      expect(Buffer.byteLength(formatMessage('gchat', notifications))).toBeLessThan(32_000);
+      const { blocks } = JSON.parse(formatMessage('slack', notifications));
       expect(blocks.length).toBeLessThanOrEqual(50);
       expect(Math.max(...blocks.map(({ text }) => text.text.length))).toBeLessThanOrEqual(3000);
     }),

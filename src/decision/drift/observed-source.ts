@@ -1,0 +1,63 @@
+import { digest } from '../../model/json.ts';
+import { ABSENT } from '../../model/record.ts';
+import type { Settings } from '../../model/settings.ts';
+import type { Snapshot } from '../../model/snapshot.ts';
+import { sourceId, type Source } from '../../model/source.ts';
+import { writesToSource, type NoticedWrite } from '../config/notices.ts';
+import { isRequired, type Reference } from '../config/references.ts';
+import { isMuted, type Watch } from '../config/watches.ts';
+import { fingerprintOf, type Fingerprint } from './fingerprint.ts';
+
+/** What a pass saw of one watched source. */
+export interface ObservedSource {
+  watch: Watch;
+  /** `missing` is a required source or key. An optional source that is not there is `seen`, as `ABSENT`. */
+  state: 'seen' | 'missing' | 'unreadable';
+  source: Source | undefined;
+  value: Fingerprint & { reads: string | undefined };
+  /** From the notices, oldest first. */
+  writes: readonly NoticedWrite[];
+  /** The latest time that the object or a notice shows. Without its notice, a removal shows none. */
+  lastWrite: number;
+  muted: boolean;
+}
+
+/** What would keep a new pod from starting. A source that we may not read is taken to exist. */
+export function missingConfig(
+  references: readonly Reference[],
+  sources: Snapshot['sources'],
+): { id: string; key?: string }[] {
+  return references.filter(isRequired).flatMap((reference) => {
+    const id = sourceId(reference);
+    const source = sources.get(id);
+    if (typeof source !== 'object') return source === 'missing' ? [{ id }] : [];
+    return (reference.keys ?? []).filter((key) => !source.data.has(key)).map((key) => ({ id, key }));
+  });
+}
+
+/** The fingerprint of some keys of a source, or of all. */
+export function valueOfKeys(snapshot: Snapshot, { id }: Watch, keys: Watch['keys']): ObservedSource['value'] {
+  const source = snapshot.sources.get(id);
+  const reads = keys && digest(keys.join('\0')).slice(0, 8);
+  if (typeof source !== 'object') return { fingerprint: ABSENT, keys: 0, tags: undefined, reads };
+  return { ...fingerprintOf(snapshot.key, `${snapshot.namespace.name}/${id}`, source, keys), reads };
+}
+
+export function observeSource(watch: Watch, snapshot: Snapshot, settings: Settings, now: number): ObservedSource {
+  const found = snapshot.sources.get(watch.id) ?? 'forbidden';
+  const source = typeof found === 'object' ? found : undefined;
+  const writes = writesToSource(snapshot.trigger, watch.id).map((write) => ({ ...write, at: Math.min(write.at, now) }));
+  // The object dates its own creation, so a later time always means an edit or a deletion.
+  const lastNotice = writes.findLast(({ verb }) => verb !== 'create')?.at ?? 0;
+  const missing = missingConfig(watch.references, snapshot.sources).length > 0;
+  return {
+    watch,
+    state: found === 'forbidden' ? 'unreadable' : missing ? 'missing' : 'seen',
+    source,
+    value: valueOfKeys(snapshot, watch, watch.keys),
+    writes,
+    lastWrite: Math.max(source?.createdAt ?? 0, source?.managedAt ?? 0, lastNotice),
+    // Wave rolls a workload when an optional source goes, and Reloader only on request.
+    muted: source ? isMuted(watch, source, settings) : !settings.reloadOnDelete && !watch.wave,
+  };
+}

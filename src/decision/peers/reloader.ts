@@ -1,0 +1,30 @@
+import { createHash } from 'node:crypto';
+import type { Source, SourceName } from '../../model/source.ts';
+import { memo } from '../../model/memo.ts';
+import { isVolume, type Reference } from '../config/references.ts';
+
+/** What Reloader stamps for a deleted source. */
+export const DELETED_HASH = createHash('sha1').update('__RELOADER_EMPTY_DELETE_MARKER__').digest('hex');
+
+export function reloaderVariable({ kind, name }: SourceName): string {
+  const plain = name.toUpperCase().replace(/[^A-Z0-9]+/g, '_');
+  return `STAKATER_${plain.replace(/^_/, '')}_${kind.toUpperCase()}`;
+}
+
+/** Reloader sorts whole `key=value` strings, and hashes `binaryData` as its base64 text. */
+export const reloaderHash = memo(({ data, binaryKeys }: Source): string => {
+  const entries = [...data].map(([key, value]) =>
+    Buffer.concat([Buffer.from(`${key}=`), binaryKeys.has(key) ? Buffer.from(value.toString('base64')) : value]),
+  );
+  const sha1 = createHash('sha1');
+  for (const [index, entry] of entries.sort((a, b) => a.compare(b)).entries())
+    sha1.update(index ? ';' : '').update(entry);
+  return sha1.digest('hex');
+});
+
+/** The index of the container that Reloader would stamp, given all references to the source. */
+export function reloaderContainer(references: readonly Reference[]): number {
+  const volume = references.find(isVolume);
+  const usedBy = volume && volume.usedBy !== 'none' ? volume.usedBy : references.find((one) => !isVolume(one))?.usedBy;
+  return typeof usedBy === 'number' ? usedBy : 0;
+}

@@ -1,0 +1,73 @@
+// A pass reads only what the decision turns out to use, so an edit needs no pods. Asking for a part of the snapshot
+// that has not been read throws `Unread`, and `decide` answers with that need instead of verdicts.
+import type { Children } from '../model/children.ts';
+import { SOURCE_KINDS } from '../model/kinds.ts';
+import type { Settings } from '../model/settings.ts';
+import type { Need, Slot, Snapshot } from '../model/snapshot.ts';
+import { sourceId, type SourceName } from '../model/source.ts';
+import type { Workload } from '../model/workload.ts';
+import { isRequired } from './config/references.ts';
+import type { WorkloadConfig } from './config/workload-config.ts';
+
+/** No `Error`: a stack trace for each of a thousand workloads would cost more than their verdicts. */
+export class Unread {
+  readonly need: Need;
+
+  constructor(need: Need) {
+    this.need = need;
+  }
+}
+
+function unread(need: Need): never {
+  throw new Unread(need);
+}
+
+export const childrenOf = (snapshot: Snapshot, workload: Workload): Children =>
+  snapshot.children.get(workload.uid) ?? unread({ read: 'children', workloads: [workload] });
+
+export const slotsOf = ({ slots }: Snapshot): readonly Slot[] => slots ?? unread({ read: 'slots' });
+
+export const firstSweepOf = ({ firstSweepAt }: Snapshot): number => firstSweepAt ?? unread({ read: 'firstSweep' });
+
+/** As `map`, but it asks for the pods of all the items at once. */
+export function mapAll<T, R>(items: readonly T[], evaluate: (item: T) => R): R[] {
+  const needs: Need[] = [];
+  const results = items.flatMap((item) => {
+    try {
+      return [evaluate(item)];
+    } catch (thrown) {
+      if (!(thrown instanceof Unread)) throw thrown;
+      needs.push(thrown.need);
+      return [];
+    }
+  });
+  const workloads = needs.flatMap((need) => (need.read === 'children' ? need.workloads : []));
+  if (workloads.length > 0) unread({ read: 'children', workloads });
+  return needs[0] ? unread(needs[0]) : results;
+}
+
+/** The watched ones, those without which pods cannot start, and all that go into Wave's hash. */
+function sourcesOf({ watches, references, selection }: WorkloadConfig): SourceName[] {
+  if (selection.waveExtras) return [...watches, ...references, ...selection.waveExtras];
+  return [...watches, ...references.filter(isRequired)];
+}
+
+/** Asks for every source at the start, because all must be read before any pod. */
+export function requireSources(configs: readonly WorkloadConfig[], snapshot: Snapshot, settings: Settings): void {
+  const managed = configs.filter((config) => config.managed);
+  const kinds = SOURCE_KINDS.filter(
+    (kind) =>
+      snapshot.names[kind] === undefined &&
+      (kind !== 'secret' || settings.secrets === 'list') &&
+      managed.some(({ selection }) => selection.rules[kind].patterns.length > 0),
+  );
+  if (kinds.length > 0) unread({ read: 'names', kinds });
+
+  const sources = new Map<string, SourceName>();
+  for (const { kind, name, namespace } of managed.flatMap(sourcesOf)) {
+    const id = sourceId({ kind, name, namespace });
+    if (!snapshot.sources.has(id) && (kind !== 'secret' || settings.secrets !== 'none'))
+      sources.set(id, { kind, name, namespace });
+  }
+  if (sources.size > 0) unread({ read: 'sources', sources: [...sources.values()] });
+}

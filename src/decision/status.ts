@@ -1,0 +1,311 @@
+// The words: a workload's message, and its Events. The rest of the decision deals in `Status` values.
+import { OPTIONS } from '../model/annotations.ts';
+import { formatDuration, formatTime } from '../model/duration.ts';
+import { resourceName, type Kind } from '../model/kinds.ts';
+import { RECORD } from '../model/names.ts';
+import { quote } from '../model/parsed.ts';
+import { valueOf } from '../model/record.ts';
+import { formatSelector } from '../model/selector.ts';
+import type { Event, Reason, Verdict } from '../model/verdict.ts';
+import { listOf } from '../model/words.ts';
+import type { Workload } from '../model/workload.ts';
+import type { DecisionContext } from './context.ts';
+import type { Drift } from './drift/drift.ts';
+import type { Order } from './gates/order.ts';
+import type { Plan } from './plan.ts';
+import type { Stuck } from './rollout/follow.ts';
+import { desiredPods, whyItCannotRoll, whyNothingRolls, type Obstacle } from './rollout/rollout-status.ts';
+import type { WorkloadState } from './workload-state.ts';
+
+type Sources = { sources: readonly string[] };
+type WhyStale = Stuck | 'promotion' | 'unproven-owner' | 'left';
+
+/** A reason, with the facts for its message, and the time at which it may change by itself. */
+export type Status = { requeueAt?: number | undefined } & (
+  | { reason: 'unmanaged' | 'adopted' | 'settling' | 'quiet' | 'pause-period' | 'window' | 'gates' }
+  | ({ reason: 'current' | 'suspended' | 'replacing' | 'doubtful' | 'dry-run' | 'evicting' | 'rolled-out' } & Sources)
+  | ({ reason: 'ignored'; setting: 'reloadOnCreate' | 'reloadOnDelete' } & Sources)
+  | ({ reason: 'stale-pods'; why: WhyStale } & Sources)
+  | ({ reason: 'stamp-reverted'; by: string | undefined } & Sources)
+  | { reason: 'missing-config'; missing: Drift['missing'] }
+  /** With no `by`, `allowEviction` was turned off. */
+  | { reason: 'hold'; by: string | undefined }
+  | { reason: 'bad-annotation'; problem: string }
+  | { reason: 'blocked'; by: Workload; source: string; why: 'failed' | 'undone' | 'scaled-to-zero' }
+  | { reason: 'backoff'; burst: number }
+  | { reason: 'after'; predecessor?: Workload; unlisted?: Kind }
+  | { reason: 'job-active'; job: string }
+  | { reason: 'slot'; holders: readonly Workload[] }
+  | { reason: 'restarted'; step: 'stamped' }
+  | ({
+      reason: 'restarted';
+      step: 'rolling' | 'scaled-to-zero' | 'job-pending' | 'job-created';
+      job?: string;
+    } & Sources)
+  /** With no `refusal`, the eviction is being tried again. */
+  | { reason: 'eviction-refused'; refusal?: string }
+  | ({ reason: 'rollout-failed'; gaveUp: boolean; step: Status | undefined } & Sources)
+);
+
+export interface Description extends Pick<Verdict, 'reason' | 'message' | 'dryRunMessage' | 'events'> {
+  /** Those that stand. `events` has only the new ones. */
+  warnings: readonly Event[];
+}
+
+const OBSTACLES: Record<Obstacle, string> = {
+  'runs-jobs': 'it runs Jobs',
+  paused: 'it is paused',
+  'no-trigger': 'it has no ConfigChange trigger',
+  'on-delete': 'its update strategy is OnDelete',
+};
+
+export const describeObstacle = (obstacle: Obstacle): string => OBSTACLES[obstacle];
+
+const WHY_STALE: Record<WhyStale, string> = {
+  ...OBSTACLES,
+  'on-delete': 'OnDelete replaces none: delete them, and use the evict strategy for later changes',
+  failed: 'the rollout that should replace them has failed or was aborted: fix it, or roll it back',
+  'timed-out': 'the rollout that should replace them has outlasted its timeout',
+  partition: 'the partition keeps them: lower it, or delete them',
+  promotion: 'the canary that should replace them waits to be promoted',
+  'unproven-owner': 'their owner references do not lead to this workload, so Reroll evicts none of them',
+  left: 'the restart for that change has left them: delete them',
+};
+
+const BLOCKED = {
+  failed: (id: string, source: string) => `the rollout of ${id} for ${source} has failed; it goes on when that heals`,
+  undone: (id: string, source: string) =>
+    `the restart of ${id} for ${source} was undone; it goes on when those pods are replaced`,
+  'scaled-to-zero': (id: string, source: string) =>
+    `${id} was scaled to zero before it had rolled out for ${source}; it goes on when that has`,
+};
+
+/** These stay in the record until something happens, so that it tells the last thing that did. */
+const LASTING: readonly Reason[] = ['adopted', 'current', 'rolled-out', 'restarted', 'suspended'];
+
+const causesOf = ({ due }: Drift) => due.map(({ id, entry }) => ({ source: id, by: valueOf(entry)?.by }));
+
+function stampMessages({ context, drift }: WorkloadState): [done: string, planned: string] {
+  const obstacle = whyNothingRolls(context.workload, context.options);
+  const causes = listOf(
+    causesOf(drift).map(({ source, by }) => (by === undefined ? source : `${source} (written by ${quote(by)})`)),
+  );
+  const rest = `for a change of ${causes}${obstacle ? `, but ${OBSTACLES[obstacle]}` : ''}`;
+  return obstacle ? [`stamped ${rest}`, `would be stamped ${rest}`] : [`restarted ${rest}`, `would restart ${rest}`];
+}
+
+function failureOf(status: Extract<Status, { reason: 'rollout-failed' }>, state: WorkloadState): string {
+  const { workload, options } = state.context;
+  const { sources, gaveUp, step } = status;
+  const why = gaveUp
+    ? 'its controller has given up'
+    : `it has not ended within ${formatDuration(options.rolloutTimeout)}`;
+  const obstacle = whyItCannotRoll(workload);
+  const unfinished = obstacle ? OBSTACLES[obstacle] : 'its pods are not all new and Ready';
+  const detail = !step || step.reason === 'restarted' ? unfinished : messageOf(step, state);
+  return `the rollout for ${listOf(sources)} has failed, as ${why}: ${detail}`;
+}
+
+function messageOf(status: Status, state: WorkloadState): string {
+  const { options, record, settings } = state.context;
+  const sources = 'sources' in status ? listOf(status.sources) : '';
+  const until = formatTime(status.requeueAt ?? 0);
+  // What was said on entering a state, for those that know less later on.
+  const recorded = record?.reason === status.reason ? record.message : undefined;
+  switch (status.reason) {
+    case 'unmanaged':
+      return 'watches no source';
+    case 'adopted':
+      return 'adopted without a restart';
+    case 'current':
+      return sources ? `no restart: the pods already have the current ${sources}` : 'the pods have the current config';
+    case 'suspended':
+      return `${sources} changed, but it is suspended, so no Job was made`;
+    case 'settling':
+      return 'waits for its controller to take up the current template';
+    case 'replacing':
+      return `no restart: a rollout is replacing the pods that are older than ${sources}`;
+    case 'stale-pods':
+      return `stale pods are older than ${sources}, and ${WHY_STALE[status.why]}`;
+    case 'stamp-reverted':
+      return (
+        recorded ??
+        `${status.by === undefined ? 'another manager' : quote(status.by)} reverted the stamp, so stale pods that are older than ${sources} keep running`
+      );
+    case 'doubtful':
+      return `doubtful: ${sources} was written after the pods started, but before Reroll could see what changed, so they may be stale`;
+    case 'ignored':
+      return `no restart: ${sources} was ${status.setting === 'reloadOnCreate' ? 'created' : 'deleted'} after the pods started, and ${status.setting} is off`;
+    case 'missing-config': {
+      const missing = new Set(status.missing.map(({ id, key }) => (key === undefined ? id : `key ${key} of ${id}`)));
+      return `restarts are blocked, as new pods could not start: ${listOf([...missing])} is missing`;
+    }
+    case 'hold':
+      return status.by ? `held by ${status.by}` : 'held in the middle of its evictions, as allowEviction is off';
+    case 'bad-annotation':
+      return `waits rather than roll unguarded: ${status.problem}`;
+    case 'quiet':
+      return `waits until its sources have been still for ${formatDuration(options.quietPeriod)}`;
+    case 'pause-period':
+      return `waits for its pause-period, until ${until}`;
+    case 'dry-run':
+      return `would restart for ${sources}, but dryRun is on`;
+    case 'blocked':
+      return `blocked, as ${BLOCKED[status.why](status.by.id, status.source)} or the config changes`;
+    case 'window':
+      return `waits for the window ${options.window?.text}, which opens at ${until}`;
+    case 'backoff':
+      return `backs off after ${status.burst} restarts in 10 minutes; the last value will roll at ${until}`;
+    case 'after':
+      return status.unlisted
+        ? `waits, as ${OPTIONS.after} names one of the ${resourceName(status.unlisted)}, which Reroll may not list`
+        : `waits until ${status.predecessor?.id} is done`;
+    case 'job-active':
+      return `waits for the running Job of ${status.job}`;
+    case 'slot': {
+      const holders = listOf(status.holders.map(({ id, namespace }) => `${id} in ${namespace}`));
+      return `waits for one of the cluster's ${settings.maxConcurrentRollouts} rollout slots${holders && `, last seen held by ${holders}`}`;
+    }
+    case 'restarted':
+      if (status.step === 'stamped') return stampMessages(state)[0];
+      if (status.step === 'job-pending') return `will run a Job for ${sources}`;
+      if (status.step === 'job-created') return `made job/${status.job} for a change of ${sources}`;
+      if (status.step === 'scaled-to-zero') return `was scaled to zero before it had rolled out for ${sources}`;
+      return (!record?.rollout?.halted && recorded) || `rolling for ${sources}`;
+    case 'gates':
+      return `the new pods are Ready but ${options.gatesUnreadable ? 'its gates cannot be read' : `do not match ${formatSelector(options.gates)} yet`}`;
+    case 'evicting':
+      return `evicting the pods that are older than ${sources}`;
+    case 'eviction-refused':
+      return status.refusal === undefined ? (recorded ?? '') : `waits, as the eviction was refused: ${status.refusal}`;
+    case 'rolled-out':
+      return `rolled out for ${sources}`;
+    case 'rollout-failed':
+      return recorded ?? failureOf(status, state);
+  }
+}
+
+function dryRunMessageOf(status: Status, state: WorkloadState): string | undefined {
+  if (status.reason === 'adopted') return 'would be adopted without a restart';
+  if (status.reason !== 'restarted') return undefined;
+  if (status.step === 'stamped') return stampMessages(state)[1];
+  if (status.step === 'job-pending') return `would run a Job for ${listOf(status.sources)}`;
+  return status.step === 'job-created' ? `would run a Job for a change of ${listOf(status.sources)}` : undefined;
+}
+
+/** The Event emitted when a workload enters this state. The short waits have none. */
+const ENTRY_EVENTS: Partial<Record<Reason, Event['reason']>> = {
+  'missing-config': 'MissingConfig',
+  doubtful: 'StalePods',
+  'stale-pods': 'StalePods',
+  'stamp-reverted': 'StampReverted',
+  'dry-run': 'WouldRestart',
+  'eviction-refused': 'EvictionRefused',
+  backoff: 'Backoff',
+  hold: 'Waiting',
+  'pause-period': 'Waiting',
+  blocked: 'Waiting',
+  window: 'Waiting',
+  after: 'Waiting',
+  gates: 'Waiting',
+  'job-active': 'Waiting',
+  slot: 'Waiting',
+};
+
+function entryEvents(
+  { context: { record }, drift }: WorkloadState,
+  plan: Plan,
+  reason: Reason,
+  message: string,
+): Event[] {
+  const event = ENTRY_EVENTS[reason];
+  const isAnotherChange =
+    plan.restart !== undefined || (reason === 'dry-run' && drift.due.some(({ changed }) => changed));
+  const isReported = reason === 'backoff' ? record?.backoff?.warned : record?.reason === reason && !isAnotherChange;
+  return event && !isReported ? [{ reason: event, message, sources: causesOf(drift) }] : [];
+}
+
+/** For the end or the failure of the last restart. */
+function progressEvents(state: WorkloadState): Event[] {
+  const { status } = state.progress;
+  const isNewFailure = status?.reason === 'rollout-failed' && !state.context.record?.rollout?.failed;
+  if (status?.reason !== 'rolled-out' && !isNewFailure) return [];
+  const sources = status.sources.map((source) => ({ source }));
+  return [{ reason: isNewFailure ? 'RolloutFailed' : 'RolledOut', message: messageOf(status, state), sources }];
+}
+
+function restartEvents(state: WorkloadState, { status, restart }: Plan, { predecessors }: Order): Event[] {
+  const { context, drift } = state;
+  if (status.reason === 'restarted' && status.step === 'job-created')
+    return [
+      { reason: 'Restarted', message: messageOf(status, state), sources: status.sources.map((source) => ({ source })) },
+    ];
+  if (!restart) return [];
+  const events: Event[] = restart.stamp
+    ? [{ reason: 'Restarted', message: stampMessages(state)[0], sources: causesOf(drift) }]
+    : [];
+  const recreated = drift.due.map(({ id }) => id).filter((id) => valueOf(context.record?.sources[id])?.immutable);
+  if (recreated.length > 0) {
+    const message = `${listOf(recreated)} was immutable and has been recreated: a node may keep the old data while any pod there uses it, so give a new value a new name`;
+    events.push({ reason: 'ImmutableSource', message });
+  }
+  const empty = predecessors.filter((workload) => desiredPods(workload) === 0).map(({ id }) => id);
+  if (empty.length > 0)
+    events.push({
+      reason: 'BadAnnotation',
+      message: `${OPTIONS.after}: ${listOf(empty)} has no pods, so nothing was tried there`,
+    });
+  return events;
+}
+
+const MAX_WARNINGS = 10;
+
+function warningsOf({ context, drift }: WorkloadState, order: Order): Event[] {
+  const unreadable = drift.sources
+    .filter(({ observed }) => observed.state === 'unreadable')
+    .map(({ id }): Event => ({ reason: 'Unreadable', message: `Reroll may not read ${id}, so its changes go unseen` }));
+  const all = [...context.warnings, ...order.warnings, ...unreadable].map((event) => [event.message, event] as const);
+  return [...new Map(all).values()].slice(0, MAX_WARNINGS);
+}
+
+export function describe(state: WorkloadState, plan: Plan, order: Order): Description {
+  const { record, now } = state.context;
+  const { status } = plan;
+  const isUneventful = status.reason === 'current' && status.sources.length === 0;
+  const lasting = isUneventful ? LASTING.find((one) => one === record?.reason) : undefined;
+  const reason = lasting ?? status.reason;
+  const message = lasting && record ? record.message : messageOf(status, state);
+  const warnings = warningsOf(state, order);
+  const happened = [
+    ...progressEvents(state),
+    ...restartEvents(state, plan, order),
+    ...entryEvents(state, plan, reason, message),
+  ];
+  const events = [
+    ...happened.map((event) => ({ ...event, occasion: now })),
+    ...warnings.filter((warning) => !record?.warnings?.includes(warning.message)),
+  ];
+  return { reason, message, dryRunMessage: dryRunMessageOf(status, state), events, warnings };
+}
+
+const ownerOf = ({ owner }: Workload): string | undefined => owner && `${owner.kind}/${owner.name}`;
+
+export function recordStripped({ workload }: DecisionContext): Event {
+  const owner = ownerOf(workload);
+  const message = owner
+    ? `${owner} owns it and removes Reroll's record, and may remove the stamp too: have the owner keep the annotation ${RECORD}`
+    : `something keeps removing Reroll's record, and may remove the stamp too: have it keep the annotation ${RECORD}`;
+  return { reason: 'RecordStripped', message };
+}
+
+/** For a workload whose record is not written now, lest its remover and Reroll answer each other for ever. */
+export function deferredVerdict(workload: Workload, events: readonly Event[]): Verdict {
+  const why = workload.owner ? `${ownerOf(workload)} owns it` : 'something keeps removing its record';
+  const message = `${why}, so its record waits for a notice of a source or a sweep`;
+  return { workload, verdict: 'none', reason: 'owned', message, events };
+}
+
+export function newerRecordVerdict(workload: Workload): Verdict {
+  const message = 'a later release of Reroll wrote its record, so this one restarts nothing';
+  return { workload, verdict: 'none', reason: 'newer-record', message, events: [{ reason: 'NewerRecord', message }] };
+}
