@@ -94,4 +94,10 @@ export const cronJob = workload('batch/v1', 'CronJob', (name, pod) => ({
   jobTemplate: { spec: running(name, pod) },
 }));
 
+/** The object with a controller reference to `owner`, as the API server gave that. */
+export function ownedBy({ apiVersion, kind, metadata: { name, uid } }, object) {
+  const ownerReferences = [{ apiVersion, kind, name, uid, controller: true }];
+  return { ...object, metadata: { ...object.metadata, ownerReferences } };
+}
+
 export const recordOf = (object) => JSON.parse(object.metadata.annotations?.[RECORD] ?? 'null') ?? undefined;

@@ -1,5 +1,8 @@
 // Steps that many end-to-end tests share.
 import { expect } from 'vitest';
+import * as z from 'zod';
+import { MERGE_PATCH } from '../../src/cluster/api.ts';
+import { mirror } from '../../src/local/nodes/watch.ts';
 import { until } from '../../src/local/until.ts';
 import { configMap, deployment } from './objects.ts';
 
@@ -36,6 +39,52 @@ export const eventsCome = (ns, object, reason) =>
 export const setImage = (ns, workload, image) =>
   ns.patch(workload, [{ op: 'replace', path: '/spec/template/spec/containers/0/image', value: image }]);
 
+/** Writes config and image before any pass, as one release does. */
+export async function release(ns, workload, source, data) {
+  await ns.pauseDelivery();
+  await ns.edit(source, data);
+  await setImage(ns, workload, 'example.com/app:2');
+  await ns.resumeDelivery();
+}
+
+/** Waits for a Warning Event with this reason, and gives the messages of all such. */
+export async function warningsCome(ns, object, reason) {
+  await eventsCome(ns, object, reason);
+  return (await ns.events(object, reason)).filter(({ type }) => type === 'Warning').map(({ message }) => message);
+}
+
+/** Waits for one sweep's pass alone, since `ns.sweep` would also wait while Reroll follows a rollout that is stuck. */
+export async function sweepOnce(ns) {
+  await ns.send({ sweep: { at: new Date().toISOString() } });
+  await ns.settled({ horizon: 0 });
+}
+
+/** Calls `onChange` with each version of the object from now on, so none is missed. Gives a function that stops it. */
+export async function watchObject(ns, object, onChange) {
+  const { server, token, certificate } = ns.stack.planes.local;
+  const stopping = new AbortController();
+  const watch = mirror({
+    api: ns.api,
+    connection: { server, tls: { ca: certificate.ca }, headers: async () => ({ authorization: `Bearer ${token}` }) },
+    path: ns.pathOf(object).replace(/\/[^/]+$/, ''),
+    schema: z.any(),
+    signal: stopping.signal,
+    onChange(key) {
+      if (key === `${ns.name}/${object.metadata.name}` && watch.items.has(key)) onChange(watch.items.get(key));
+    },
+  });
+  await until('the watch', () => watch.live);
+  return () => stopping.abort();
+}
+
+export const patchStatus = (ns, object, status) =>
+  ns.api.request({ method: 'PATCH', path: `${ns.pathOf(object)}/status`, contentType: MERGE_PATCH, body: { status } });
+
+export const podUids = async (ns, workload) => (await ns.pods(workload)).map(({ metadata }) => metadata.uid).sort();
+
+export const isReady = ({ status }) =>
+  status.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
+
 /** Kubernetes keeps whole seconds, so two writes can be told apart only across one. */
 export function nextSecond() {
   const second = Math.floor(Date.now() / 1000);
@@ -67,4 +116,10 @@ export function definitionOf({ apiVersion, kind }, { moreVersions = [], subresou
       })),
     },
   };
+}
+
+/** Defines the object's kind, and waits until it is served. */
+export async function defineKind(ns, object, definition = definitionOf(object)) {
+  await ns.apply(definition);
+  await until(`${object.kind} to be served`, () => ns.list(object.apiVersion, object.kind));
 }
