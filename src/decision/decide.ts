@@ -39,25 +39,21 @@ function verdictOf(state: WorkloadState, plan: Plan, order: Order): Verdict {
   const { workload } = context;
   const description = describe(state, plan, order);
   const { reason, message, dryRunMessage, events } = description;
-  const stripped = isContested(context) && wasStripped(context) ? [recordStripped(context)] : [];
-  const hasNews = plan.verdict !== 'record' || events.some(({ occasion }) => occasion !== undefined);
-  if (isContested(context) && !mayWriteContested(context, hasNews))
-    return deferredVerdict(workload, [
-      ...stripped,
-      ...events.filter((event) => event.reason === 'StampReverted').map((event) => ({ ...event, occasion: undefined })),
-    ]);
+  const contested = isContested(context);
+  const stripped = contested && wasStripped(context) ? [recordStripped(context)] : [];
+  const isEventful = plan.verdict !== 'record' || events.some(({ occasion }) => occasion !== undefined);
+  if (contested && !mayWriteContested(context, isEventful)) {
+    const reverted = events.filter((event) => event.reason === 'StampReverted');
+    return deferredVerdict(workload, [...stripped, ...reverted.map((event) => ({ ...event, occasion: undefined }))]);
+  }
 
   const record = nextRecord(state, plan, description);
-  const { action } = plan;
-  const said = { workload, reason, message, dryRunMessage, requeueAt: plan.requeueAt, action };
+  const { action, requeueAt } = plan;
+  const verdict = action ? 'restart' : plan.verdict;
+  const common = { workload, reason, message, dryRunMessage, requeueAt, action };
   if (action?.type === 'patch' || isWorthWriting(record, context))
-    return { ...said, verdict: action ? 'restart' : plan.verdict, record, events: [...events, ...stripped] };
-  return {
-    ...said,
-    verdict: action ? 'restart' : plan.verdict === 'record' ? 'none' : plan.verdict,
-    refreshed: record,
-    events: [],
-  };
+    return { ...common, verdict, record, events: [...events, ...stripped] };
+  return { ...common, verdict: verdict === 'record' ? 'none' : verdict, refreshed: record, events: [] };
 }
 
 function verdictsOf(snapshot: Snapshot, settings: Settings, now: number): Verdict[] {

@@ -3,7 +3,7 @@ import { canonicalJson } from '../model/json.ts';
 import { REQUESTED_AT } from '../model/names.ts';
 import { RECORD_VERSION, valueOf, type Restart, type SourceRecord, type WorkloadRecord } from '../model/record.ts';
 import { templateSchema } from '../model/template.ts';
-import { currentTemplate, hasLatestRecord, hasRecordedTemplate, templateDigest } from '../model/workload-record.ts';
+import { currentTemplate, hasLatestRecord, recordOfTemplate, templateDigest } from '../model/workload-record.ts';
 import type { DecisionContext } from './context.ts';
 import { changeOf } from './drift/changed-at.ts';
 import { entriesOf, type SourceDrift } from './drift/drift.ts';
@@ -72,10 +72,10 @@ function restartsAfter(
   return [...(restarts ?? []), begun].slice(-RESTARTS_KEPT);
 }
 
-function generationAfter({ workload, record }: DecisionContext, plan: Plan): number {
+function generationAfter({ workload }: DecisionContext, plan: Plan): number {
   const { generation } = workload.target;
   if (plan.restart?.stamp?.operations.length) return generation + 1;
-  return (hasRecordedTemplate(workload) ? record?.generation : undefined) ?? generation;
+  return recordOfTemplate(workload)?.generation ?? generation;
 }
 
 export function nextRecord(

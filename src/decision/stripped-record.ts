@@ -23,7 +23,7 @@ export function wasStripped(context: DecisionContext): boolean {
 }
 
 /** A contested record is written only for a source's notice or a sweep, neither of which its remover causes. */
-export function mayWriteContested(context: DecisionContext, hasNews: boolean): boolean {
+export function mayWriteContested(context: DecisionContext, isEventful: boolean): boolean {
   const { record, snapshot } = context;
-  return hasSourceNotice(context, snapshot.trigger) || (snapshot.trigger.everything && (!record || hasNews));
+  return hasSourceNotice(context, snapshot.trigger) || (snapshot.trigger.everything && (!record || isEventful));
 }

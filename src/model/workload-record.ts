@@ -41,9 +41,13 @@ export const templateDigest = (template: unknown): string => digest(canonicalJso
 
 export const currentTemplate = memo(({ rawTemplate }: Workload) => templateDigest(rawTemplate));
 
-/** Whether nobody has changed the template or the record since Reroll's last write. */
-export const hasRecordedTemplate = (workload: Workload): boolean =>
-  hasLatestRecord(workload) && ownRecord(workload)?.template === currentTemplate(workload);
+/** Its record, if nobody has changed that or the template since Reroll's last write. */
+export function recordOfTemplate(workload: Workload): WorkloadRecord | undefined {
+  const record = hasLatestRecord(workload) ? ownRecord(workload) : undefined;
+  return record && record.template === currentTemplate(workload) ? record : undefined;
+}
+
+export const hasRecordedTemplate = (workload: Workload): boolean => recordOfTemplate(workload) !== undefined;
 
 /** `rollout undo` puts an old record back and `replace` strips it, but the revisions keep their copies. */
 export function newestRecord(workload: Workload, revisions: readonly Revision[]): WorkloadRecord | undefined {

@@ -33,9 +33,10 @@ export function changesToRoll(state: WorkloadState): Pick<Rollout, 'sources' | '
 }
 
 export function waitForFailure(state: WorkloadState, failed: readonly WorkloadState[]): Status | undefined {
+  const changes = failed.length > 0 ? changesOf(state) : [];
   for (const other of failed.filter((one) => one !== state)) {
     const broken = brokenBy(other.progress.rollout);
-    const [source] = changesOf(state).find(([id, change]) => broken[id] === change) ?? [];
+    const [source] = changes.find(([id, change]) => broken[id] === change) ?? [];
     if (source !== undefined) return { reason: 'blocked', by: other.context.workload, source, why: 'failed' };
   }
   return undefined;

@@ -2,7 +2,7 @@
 // pods, and to see the sources once more after its pods have started.
 import { inLaterSecond } from '../../model/duration.ts';
 import type { Follow } from '../../model/record.ts';
-import { hasRecordedTemplate } from '../../model/workload-record.ts';
+import { hasRecordedTemplate, recordOfTemplate } from '../../model/workload-record.ts';
 import { writesToWorkload } from '../config/notices.ts';
 import type { DecisionContext } from '../context.ts';
 import { partitionOf, rolloutStatus, whyItCannotRoll, type Obstacle } from './rollout-status.ts';
@@ -14,13 +14,13 @@ export function lastManagerOf({ workload, record, snapshot }: DecisionContext): 
   const write = writesToWorkload(snapshot.trigger, workload.target).at(-1);
   const { manager, at = 0 } = workload.lastChange ?? {};
   const recent = inLaterSecond(record?.at ?? 0, at) ? undefined : manager;
-  const recorded = hasRecordedTemplate(workload) ? record?.follow?.by : undefined;
+  const recorded = recordOfTemplate(workload)?.follow?.by;
   return write?.manager ?? recorded ?? recent ?? write?.user;
 }
 
 /** The timeout starts with each new template, and again when a rollout that had stopped goes on. */
-function followedSince({ workload, record, now }: DecisionContext): number {
-  const follow = hasRecordedTemplate(workload) ? record?.follow : undefined;
+function followedSince({ workload, now }: DecisionContext): number {
+  const follow = recordOfTemplate(workload)?.follow;
   return follow && follow.stuck !== 'stopped' ? follow.since : now;
 }
 
@@ -37,8 +37,8 @@ export function whyStuck(context: DecisionContext): Stuck | undefined {
 
 /** The record's `follow`. `hasOldPods` says that stale pods depend on the rollout. */
 export function followOf(context: DecisionContext, hasOldPods: boolean): Follow | undefined {
-  const { workload, record, managed } = context;
-  const recorded = hasRecordedTemplate(workload) ? record?.follow : undefined;
+  const { workload, managed } = context;
+  const recorded = recordOfTemplate(workload)?.follow;
   const isNew = !hasRecordedTemplate(workload) || recorded !== undefined;
   if (!managed || workload.kind.runsJobs || !(hasOldPods || (isNew && rolloutStatus(workload) === 'rolling')))
     return undefined;

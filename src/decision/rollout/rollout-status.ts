@@ -1,6 +1,6 @@
 // What a workload's spec and status say of its rollout. Nothing here reads pods.
 import { hasCondition } from '../../model/children.ts';
-import { hasRecordedTemplate, ownRecord } from '../../model/workload-record.ts';
+import { recordOfTemplate } from '../../model/workload-record.ts';
 import { restartsInPlace, type Workload } from '../../model/workload.ts';
 import type { Options } from '../config/options.ts';
 
@@ -52,8 +52,7 @@ export function desiredPods({ kind, spec, status }: Workload): number {
 /** Each write of the record raises a Deployment's generation, and its status is no less true for that. */
 function generationOfTemplate(workload: Workload): number {
   const { kind, generation } = workload.target;
-  const recorded =
-    kind.name === 'Deployment' && hasRecordedTemplate(workload) ? ownRecord(workload)?.generation : undefined;
+  const recorded = kind.name === 'Deployment' ? recordOfTemplate(workload)?.generation : undefined;
   return Math.min(recorded ?? generation, generation);
 }
 
