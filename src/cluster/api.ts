@@ -66,17 +66,17 @@ function retryAfter({ status, headers }: Reply): number | undefined {
   return (status === 429 || status >= 500) && seconds >= 0 && seconds <= LONGEST_RETRY_AFTER ? seconds : undefined;
 }
 
-function urlOf({ method = 'GET', path, query }: ApiRequest): string {
+function urlOf({ method = 'GET', path, query }: ApiRequest, timeout: number): string {
   const writes = method !== 'GET' && method !== 'DELETE';
   // The server gives up when we do, so a write cannot land long after we stopped waiting for it.
-  const all = { ...(writes && { fieldManager: FIELD_MANAGER, timeout: `${REQUEST_TIMEOUT / 1000}s` }), ...query };
+  const all = { ...(writes && { fieldManager: FIELD_MANAGER, timeout: `${timeout / 1000}s` }), ...query };
   const search = new URLSearchParams();
   for (const [name, value] of Object.entries(all)) if (value) search.set(name, value);
   return search.size > 0 ? `${path}?${search.toString()}` : path;
 }
 
 /** Raw JSON over one connection pool: the generated API classes connect per request and drop unknown fields. */
-export function openCluster(connection: Connection): ClusterApi {
+export function openCluster(connection: Connection, timeout = REQUEST_TIMEOUT): ClusterApi {
   const transport = openTransport(connection);
   let offset = 0;
 
@@ -94,7 +94,7 @@ export function openCluster(connection: Connection): ClusterApi {
     if (signal) setMaxListeners(0, signal);
     const sentAt = Date.now();
     const reply = await transport
-      .send({ method, path: urlOf(request), headers, body, timeout: REQUEST_TIMEOUT, signal })
+      .send({ method, path: urlOf(request, timeout), headers, body, timeout, signal })
       .catch((cause: unknown) => {
         const reason = UNTRUSTED.get(codeOf(cause) ?? '') ?? messageOf(cause);
         throw new UnreachableError(`cannot reach ${connection.server}: ${reason}`, { cause });

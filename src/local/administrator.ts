@@ -1,14 +1,16 @@
 import { openCluster, type ClusterApi } from '../cluster/api.ts';
 import type { Connection } from '../cluster/connection.ts';
+import { MINUTE } from '../model/duration.ts';
 
 const MANAGER = 'local-admin';
 
+/** The API server's own limit. The functions' shorter one would fail a sound request on a machine that is busy. */
+export const ADMIN_TIMEOUT = MINUTE;
+
 /** Our client under another field manager and user agent, since ingest drops what Reroll itself wrote. */
 export function openAdministrator(connection: Connection): ClusterApi {
-  const api = openCluster({
-    ...connection,
-    headers: async (refresh) => ({ ...(await connection.headers(refresh)), 'user-agent': MANAGER }),
-  });
+  const headers = async (refresh: boolean) => ({ ...(await connection.headers(refresh)), 'user-agent': MANAGER });
+  const api = openCluster({ ...connection, headers }, ADMIN_TIMEOUT);
   return {
     ...api,
     request(request) {

@@ -4,6 +4,7 @@ import { generate } from 'selfsigned';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { openCluster } from '../../src/cluster/api.ts';
+import { ADMIN_TIMEOUT } from '../../src/local/administrator.ts';
 import { until } from '../../src/local/until.ts';
 import { startBareCluster } from '../support/bare-cluster.ts';
 import { reroll as command } from '../support/cli.ts';
@@ -30,11 +31,8 @@ const readToken = () => readFile(inFolder(`reroll-${id}`, 'token'), 'utf8');
 async function statusOfPost(token) {
   const { auditUrl, auditCa } = stack.file.clusters[0];
   const headers = async () => ({ authorization: `Bearer ${token}` });
-  const ingest = openCluster({
-    server: new URL(auditUrl).origin,
-    tls: { ca: await readFile(auditCa, 'utf8') },
-    headers,
-  });
+  const tls = { ca: await readFile(auditCa, 'utf8') };
+  const ingest = openCluster({ server: new URL(auditUrl).origin, tls, headers }, ADMIN_TIMEOUT);
   const body = { kind: 'EventList', apiVersion: 'audit.k8s.io/v1', items: [] };
   return ingest
     .request({ method: 'POST', path: `/audit/${id}`, body })

@@ -1,6 +1,7 @@
 // Tests of the test harness, which the other tests rely on.
 import { describe, expect } from 'vitest';
 import { openCluster } from '../../src/cluster/api.ts';
+import { ADMIN_TIMEOUT } from '../../src/local/administrator.ts';
 import { test, until } from '../support/e2e.ts';
 import { configMap } from '../support/objects.ts';
 
@@ -41,11 +42,8 @@ describe.concurrent('the harness', () => {
 
     const { token } = JSON.parse(await stack.store.get(`credentials/${ns.cluster}`));
     const { server, certificate } = stack.planes.local;
-    const api = openCluster({
-      server,
-      tls: { ca: certificate.ca },
-      headers: async () => ({ authorization: `Bearer ${token}` }),
-    });
+    const headers = async () => ({ authorization: `Bearer ${token}` });
+    const api = openCluster({ server, tls: { ca: certificate.ca }, headers }, ADMIN_TIMEOUT);
     const status = (path) =>
       api.request({ path: `/api/v1/namespaces/${path}` }).then(
         () => 200,

@@ -1,4 +1,5 @@
 import { openCluster } from '../../src/cluster/api.ts';
+import { ADMIN_TIMEOUT } from '../../src/local/administrator.ts';
 import { startControlPlane } from '../../src/local/control-plane.ts';
 import { administer } from './admin.ts';
 import { scratchFolder } from './scratch.ts';
@@ -14,14 +15,10 @@ export async function startBareCluster(options = {}) {
     dir: folder.path,
     admin: (namespace = 'default') => keep(administer(plane, namespace)),
     /** Our client, with these headers over the administrator's. */
-    client: (headers = {}, address = {}) =>
-      keep(
-        openCluster({
-          ...plane.connection,
-          ...address,
-          headers: async () => ({ ...(await plane.connection.headers(false)), ...headers }),
-        }),
-      ),
+    client(more = {}, address = {}) {
+      const headers = async () => ({ ...(await plane.connection.headers(false)), ...more });
+      return keep(openCluster({ ...plane.connection, ...address, headers }, ADMIN_TIMEOUT));
+    },
     async stop() {
       for (const api of opened) api.close();
       await plane.stop();

@@ -12,13 +12,13 @@ beforeAll(async () => {
 afterEach(() => vi.useRealTimers());
 
 /** The server gives the replies in turn, and then the last one for ever. */
-async function scripted(replies, { prefix = '', ...connection } = {}) {
+async function scripted(replies, { prefix = '', timeout, ...connection } = {}) {
   const server = await serve((request, response) => {
     const reply = replies[Math.min(server.requests.length, replies.length) - 1];
     return typeof reply === 'function' ? reply(request, response) : reply;
   }, tls);
   const headers = async (refresh) => ({ authorization: refresh ? 'fresh' : 'stale' });
-  const api = openCluster({ server: server.url + prefix, tls: { ca: tls.cert }, headers, ...connection });
+  const api = openCluster({ server: server.url + prefix, tls: { ca: tls.cert }, headers, ...connection }, timeout);
   onTestFinished(() => {
     api.close();
     server.stop();
@@ -149,6 +149,14 @@ test('a server that hangs is given up after 10 s', async () => {
   const { get } = await scripted([() => void vi.advanceTimersByTime(10_000)]);
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
   await expect(get()).rejects.toThrow('no answer within 10s');
+});
+
+test('a client with a longer timeout waits for a slow write, and tells the server its limit', async () => {
+  const slow = () => (vi.advanceTimersByTime(59_000), OK);
+  const { get, requests } = await scripted([slow], { timeout: 60_000 });
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  expect(await get({ method: 'PATCH', body: {} })).toEqual({ kind: 'Thing' });
+  expect(requests[0].url).toContain('timeout=60s');
 });
 
 test("a request ends when the function's time is up", async () => {
