@@ -1,11 +1,11 @@
 // What concerns a whole cluster, or kills workers, and so needs a stack of its own.
 import pMap from 'p-map';
-import { afterAll, beforeAll, expect } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { startApiProxy } from '../support/api-proxy.ts';
 import { test, until } from '../support/e2e.ts';
 import { uniqueName } from '../support/namespace.ts';
 import { configMap, deployment, recordOf, secret } from '../support/objects.ts';
-import { expectRollouts, installWeb, reasonBecomes } from '../support/scenes.ts';
+import { expectRollouts, installWeb, reasonBecomes, watchCollection } from '../support/scenes.ts';
 import { startOwnStack } from '../support/stack.ts';
 
 const NO_SWEEP = { sweepEvery: '8760h' };
@@ -20,11 +20,9 @@ afterAll(() => Promise.all([stack?.stop(), proxy?.stop()]));
 
 const isStamp = ({ method, body }) => method === 'PATCH' && body.includes('STAKATER_');
 const isStamped = ({ spec }) => spec.template.spec.containers[0].env !== undefined;
-const isRolling = ({ metadata, status }) =>
-  status.observedGeneration < metadata.generation ||
-  [status.replicas, status.updatedReplicas, status.availableReplicas].some((count) => count !== 1);
-const everywhere = async (ns, labelSelector) =>
-  (await ns.api.request({ path: '/apis/apps/v1/deployments', query: { labelSelector } })).items;
+const isRolledOut = ({ status }, generation) =>
+  status.observedGeneration >= generation &&
+  [status.replicas, status.updatedReplicas, status.availableReplicas].every((count) => count === 1);
 
 test('the restart comes without a sweep though the function dies on either side of its record', async ({
   namespace,
@@ -97,40 +95,35 @@ test('a cap of 5 holds across 100 namespaces and a killed worker', { timeout: 90
   const web = deployment('web', { reads: [password], labels });
   const configured = stack.fleet.setDefaults({ ...NO_SWEEP, maxConcurrentRollouts: 5 });
   const spaces = await namespaces(NAMESPACES, { stack });
-  const all = () => everywhere(spaces[0], `test=${labels.test}`);
+
+  // A watch has every state in order. A rollout lasts from the stamp until the controller has finished that generation.
+  const adopted = new Set();
+  const stampedAt = new Map();
+  const finished = new Set();
+  let most = 0;
+  const count = (deployments) => {
+    for (const [key, one] of deployments) {
+      if (one.metadata.labels?.test !== labels.test) continue;
+      if (isRolledOut(one, one.metadata.generation) && recordOf(one)) adopted.add(key);
+      if (isStamped(one) && !stampedAt.has(key)) stampedAt.set(key, one.metadata.generation);
+      if (stampedAt.has(key) && isRolledOut(one, stampedAt.get(key))) finished.add(key);
+    }
+    most = Math.max(most, stampedAt.size - finished.size);
+  };
+  onTestFinished(await watchCollection(spaces[0], '/apis/apps/v1/deployments', count));
+
   await pMap(spaces, (ns) => ns.apply(password, web), { concurrency: 8 });
-  await until('all to run', async () => (await all()).every((one) => !isRolling(one) && recordOf(one)), {
-    interval: 1000,
-  });
+  await until('all to run', () => adopted.size === NAMESPACES);
   await configured;
 
-  // The count can rise only with a stamp, so take it at each: pods without the new value belong to a rollout under way.
-  const stamped = new Set();
-  let most = 0;
+  const stamping = new Set();
   intercept = async (request) => {
     if (!isStamp(request)) return;
-    const others = [...stamped];
-    stamped.add(request.path.split('/')[5]);
-    const busy = (await all()).filter(
-      (one) =>
-        others.includes(one.metadata.namespace) && isStamped(one) && isRolling({ ...one, metadata: { generation: 0 } }),
-    );
-    most = Math.max(most, busy.length + 1);
-    if (stamped.size === NAMESPACES / 2) await stack.functions.kill('reconcile');
+    stamping.add(request.path.split('/')[5]);
+    if (stamping.size === NAMESPACES / 2) await stack.functions.kill('reconcile');
   };
   await pMap(spaces, (ns) => ns.edit(password, { password: 'b' }), { concurrency: 8 });
-  await until(
-    'all to finish',
-    async () => {
-      const live = await all();
-      most = Math.max(
-        most,
-        live.filter((one) => isStamped(one) && isRolling({ ...one, metadata: { generation: 0 } })).length,
-      );
-      return live.every((one) => isStamped(one) && !isRolling(one));
-    },
-    { interval: 500, timeout: 800_000 },
-  );
+  await until('all to finish', () => finished.size === NAMESPACES, { timeout: 800_000 });
   intercept = undefined;
 
   expect(most).toBeGreaterThan(1);

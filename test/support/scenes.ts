@@ -59,23 +59,27 @@ export async function sweepOnce(ns) {
   await ns.settled({ horizon: 0 });
 }
 
-/** Calls `onChange` with each version of the object from now on, so none is missed. Gives a function that stops it. */
-export async function watchObject(ns, object, onChange) {
+/** Calls `onChange` with the collection and a `namespace/name` at each change. Gives a function that stops it. */
+export async function watchCollection(ns, path, onChange) {
   const { server, token, certificate } = ns.stack.planes.local;
   const stopping = new AbortController();
   const watch = mirror({
     api: ns.api,
     connection: { server, tls: { ca: certificate.ca }, headers: async () => ({ authorization: `Bearer ${token}` }) },
-    path: ns.pathOf(object).replace(/\/[^/]+$/, ''),
+    path,
     schema: z.any(),
     signal: stopping.signal,
-    onChange(key) {
-      if (key === `${ns.name}/${object.metadata.name}` && watch.items.has(key)) onChange(watch.items.get(key));
-    },
+    onChange: (key) => onChange(watch.items, key),
   });
   await until('the watch', () => watch.live);
   return () => stopping.abort();
 }
+
+/** Calls `onChange` with each version of the object from now on, so none is missed. Gives a function that stops it. */
+export const watchObject = (ns, object, onChange) =>
+  watchCollection(ns, ns.pathOf(object).replace(/\/[^/]+$/, ''), (items, key) => {
+    if (key === `${ns.name}/${object.metadata.name}` && items.has(key)) onChange(items.get(key));
+  });
 
 export const patchStatus = (ns, object, status) =>
   ns.api.request({ method: 'PATCH', path: `${ns.pathOf(object)}/status`, contentType: MERGE_PATCH, body: { status } });
