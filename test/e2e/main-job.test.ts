@@ -105,7 +105,7 @@ describe.concurrent('an edit rolls the workloads that watch it', () => {
   });
 
   test('once for three sources edited within the quiet period', async ({ namespace }) => {
-    const ns = await namespace({ settings: { quietPeriod: '10s' } });
+    const ns = await namespace({ settings: { quietPeriod: '1h' } });
     const sources = [configMap('one', { a: '1' }), configMap('two', { b: '1' }), secret('three', { c: '1' })];
     const web = deployment('web', { reads: sources });
     await ns.install(sources, web);
@@ -114,6 +114,11 @@ describe.concurrent('an edit rolls the workloads that watch it', () => {
       // Each edit has a pass of its own, so that it is the quiet period that joins them, and not a batch.
       await ns.settled({ horizon: 0 });
     }
+    expect(await ns.record(web)).toMatchObject({ reason: 'quiet' });
+    expect(await ns.rollouts(web)).toBe(0);
+
+    // No short period is sure to outlast three passes, so the test ends a long one.
+    await ns.annotate(web, { 'reroll/quiet-period': '1s' });
     expect(await rolled(ns, web)).toEqual([1]);
   });
 
