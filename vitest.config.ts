@@ -12,6 +12,9 @@ const env = {
   AWS_SHARED_CREDENTIALS_FILE: '/dev/null',
   AWS_EC2_METADATA_DISABLED: 'true',
 };
+// The control planes inherit this. It spares an API server most of its garbage collection, for twice the memory.
+process.env.GOGC ??= '300';
+
 const SLOW = { testTimeout: 180_000, hookTimeout: 180_000 };
 
 /** These take minutes however fast the machine is, so the rest run beside them. */

@@ -87,8 +87,11 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     signal.throwIfAborted();
     const log = join(dir, `${part}.log`);
     const output = openSync(log, 'a');
-    // etcd 3.4 runs on Arm only when told so.
-    const env: Record<string, string> = process.arch === 'arm64' ? { ETCD_UNSUPPORTED_ARCH: 'arm64' } : {};
+    const env = {
+      GOGC: process.env.GOGC ?? '',
+      // etcd 3.4 runs on Arm only when told so.
+      ...(process.arch === 'arm64' && { ETCD_UNSUPPORTED_ARCH: 'arm64' }),
+    };
     const program = startProgram(path, flags, { output, env });
     closeSync(output);
     running.set(part, program);

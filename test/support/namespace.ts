@@ -1,5 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { settled as stackSettled } from '../../src/local/settled.ts';
 import { RECORD } from '../../src/model/names.ts';
 import { administer } from './admin.ts';
 import { GUEST_LABEL } from './describe-stack.ts';
@@ -24,7 +23,7 @@ function openNamespace(stack, { name, on = 'local', cluster = on }) {
   const flush = () => stack.audit.flush(on);
   const send = (fields = {}) => stack.queue.send({ version: 1, scope: 'namespace', ...scope, ...fields });
 
-  const settled = (options) => stackSettled(stack, { ...scope, on, ...options });
+  const settled = (options) => stack.settled({ ...scope, on, interval: 250, ...options });
   const logs = async () => (await stack.functions.logs(name)).map(({ text }) => text);
 
   return {

@@ -3,6 +3,7 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { auditPolicy } from '../../src/install/audit.ts';
 import { close, listen } from '../../src/local/loopback.ts';
+import { settled } from '../../src/local/settled.ts';
 import { startStack } from '../../src/local/stack.ts';
 import { KIND_NAMES, settingsSchema } from '../../src/model/settings.ts';
 import { describeStack, GUEST_LABEL } from './describe-stack.ts';
@@ -28,7 +29,7 @@ export default async function setup(project) {
       delivery: { longestBackoff: 3 },
     });
     await stack.fleet.configure('local', { namespaceSelector: `!${GUEST_LABEL}` });
-    return { ...stack, describe: () => describeStack(stack) };
+    return { ...stack, describe: () => describeStack(stack), settled: (options) => settled(stack, options) };
   }
 
   async function answer(request) {

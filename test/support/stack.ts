@@ -1,4 +1,5 @@
 import { inject } from 'vitest';
+import { settled } from '../../src/local/settled.ts';
 import { describeStack } from './describe-stack.ts';
 import { scratchFolder } from './scratch.ts';
 
@@ -26,6 +27,8 @@ let shared;
 export function sharedStack() {
   return (shared ??= call(['describe']).then((description) => ({
     ...description,
+    // It polls, which costs far less in the stack's own process.
+    settled: (options) => call(['settled'], options),
     ...Object.fromEntries(
       ['queue', 'delivery', 'functions', 'audit', 'nodes', 'fleet', 'store'].map((part) => [part, remote(part)]),
     ),
@@ -45,6 +48,7 @@ export async function startOwnStack(options = {}) {
   return {
     ...stack,
     ...describeStack(stack),
+    settled: (options) => settled(stack, options),
     async stop() {
       await stack.stop();
       await remove();
