@@ -101,13 +101,12 @@ test('a cap of 5 holds across 100 namespaces and a killed worker', { timeout: 90
   const stampedAt = new Map();
   const finished = new Set();
   let most = 0;
-  const count = (deployments) => {
-    for (const [key, one] of deployments) {
-      if (one.metadata.labels?.test !== labels.test) continue;
-      if (isRolledOut(one, one.metadata.generation) && recordOf(one)) adopted.add(key);
-      if (isStamped(one) && !stampedAt.has(key)) stampedAt.set(key, one.metadata.generation);
-      if (stampedAt.has(key) && isRolledOut(one, stampedAt.get(key))) finished.add(key);
-    }
+  const count = (deployments, key) => {
+    const one = deployments.get(key);
+    if (one?.metadata.labels?.test !== labels.test) return;
+    if (isRolledOut(one, one.metadata.generation) && recordOf(one)) adopted.add(key);
+    if (isStamped(one) && !stampedAt.has(key)) stampedAt.set(key, one.metadata.generation);
+    if (stampedAt.has(key) && isRolledOut(one, stampedAt.get(key))) finished.add(key);
     most = Math.max(most, stampedAt.size - finished.size);
   };
   onTestFinished(await watchCollection(spaces[0], '/apis/apps/v1/deployments', count));
