@@ -59,7 +59,7 @@ const events: Prepare = ({ stack, served }, size) => {
     using auditClient = openAuditClient(stack);
     // This one opens the connection.
     await auditClient.post(batchOfWrites(0));
-    stack.delivery.pause();
+    await stack.delivery.pause();
     const ms = await timed(() => auditClient.post(body));
     stack.delivery.resume();
     await served(0);

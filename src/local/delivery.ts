@@ -67,7 +67,7 @@ export function startDelivery(
   const { batchSize = 10, longestBackoff = LONGEST_BACKOFF } = options;
   const QueueUrl = queue.address.url;
   const paused = new Map<string, Scope>();
-  const working = new Set<Promise<void>>();
+  const working = new Map<Promise<void>, Received[]>();
   let parked: Received[] = [];
   let stopped = false;
 
@@ -100,14 +100,15 @@ export function startDelivery(
     const { go = [], stay = [] } = Object.groupBy(messages, (message) => (isPaused(message) ? 'stay' : 'go'));
     parked.push(...stay);
     for (let at = 0; at < go.length; at += batchSize) {
-      const work: Promise<void> = deliver(go.slice(at, at + batchSize)).finally(() => working.delete(work));
-      working.add(work);
+      const batch = go.slice(at, at + batchSize);
+      const work: Promise<void> = deliver(batch).finally(() => working.delete(work));
+      working.set(work, batch);
     }
   }
 
   async function poll(): Promise<void> {
     while (!stopped) {
-      if (working.size >= pool.size) await Promise.race(working);
+      if (working.size >= pool.size) await Promise.race(working.keys());
       const input = { QueueUrl, MaxNumberOfMessages: batchSize, WaitTimeSeconds: 1, VisibilityTimeout: WHILE_HELD };
       const reply = await queue.call('ReceiveMessage', {
         ...input,
@@ -123,8 +124,11 @@ export function startDelivery(
   return {
     stop: (): void => void (stopped = true),
     controls: {
-      /** Withholds these messages from reconcile, leaving them in flight. A running invocation continues. */
-      pause: (scope: Scope = {}): void => void paused.set(scopeKey(scope), scope),
+      /** Withholds these messages from reconcile, leaving them in flight. Resolves when no invocation has one. */
+      async pause(scope: Scope = {}): Promise<void> {
+        paused.set(scopeKey(scope), scope);
+        await Promise.all([...working].flatMap(([work, batch]) => (batch.some(isPaused) ? [work] : [])));
+      },
       resume(scope: Scope = {}): void {
         paused.delete(scopeKey(scope));
         const messages = parked;

@@ -241,7 +241,7 @@ describe('status, sweep and check', () => {
   });
 
   test('a sweep that does not come ends at its timeout', async () => {
-    stack.delivery.pause();
+    await stack.delivery.pause();
     onTestFinished(() => stack.delivery.resume());
     expect(await shown('sweep local --timeout 1s')).toMatchInlineSnapshot(`
       "stderr: reroll: local was not swept within 1s: the queue is behind, or the sweep failed. Run: reroll check local --local .

@@ -55,7 +55,7 @@ test('with one cluster down and one hanging, two more in their batch are served 
   const live = await Promise.all([namespace({ stack, settings }), namespace({ stack, settings })]);
   await Promise.all(live.map((ns) => ns.install(config, web)));
 
-  stack.delivery.pause();
+  await stack.delivery.pause();
   const dead = await Promise.all(
     [silent, closed].map(({ url }) => namespace({ stack, settings, address: { server: url } })),
   );

@@ -15,6 +15,7 @@ export async function handler({ Records = [], spin }, context) {
   for (const { body } of Records) console.log(body);
   const has = (text) => Records.some(({ body, attributes }) => body === text && attributes.ApproximateReceiveCount === '1');
   if (has('crash once')) process.exit(1);
+  if (has('until killed')) await new Promise(() => setInterval(() => {}, 1000));
   const together = ++busy;
   await new Promise((resolve) => setTimeout(resolve, 20));
   busy--;
@@ -86,7 +87,7 @@ describe.concurrent('the local Lambda', () => {
 
   test('keeps back delayed messages, and those of a paused namespace', async ({ lambda }) => {
     const notice = (namespace) => JSON.stringify({ version: 1, scope: 'namespace', cluster: 'c', namespace });
-    lambda.delivery.pause({ namespace: 'paused' });
+    await lambda.delivery.pause({ namespace: 'paused' });
     await lambda.queue.send(notice('delayed'), 600);
     await lambda.queue.send(notice('paused'));
     await lambda.queue.send(notice('soon'), 1);
@@ -96,5 +97,16 @@ describe.concurrent('the local Lambda', () => {
     lambda.delivery.resume({ namespace: 'paused' });
     await until('another to be served', async () => (await lambda.queue.pending()).length === 1);
     expect(await lambda.queue.pending()).toMatchObject([{ state: 'delayed', body: notice('delayed') }]);
+  });
+
+  test('a pause resolves only when the invocation that has begun is over', async ({ lambda }) => {
+    await lambda.queue.send('until killed');
+    await until('the invocation', () => lambda.lines.length === 1);
+    let isPaused = false;
+    const pausing = lambda.delivery.pause().then(() => (isPaused = true));
+    expect(await lambda.queue.pending()).toMatchObject([{ state: 'in flight' }]);
+    expect(isPaused).toBe(false);
+    await lambda.pool.kill();
+    await pausing;
   });
 });

@@ -116,7 +116,7 @@ describe.concurrent('no restart is needless', () => {
       await ns.install(config, pair);
       await ns.edit(config, { value: 'never-ready' });
       await until('a pod with the bad value', async () => JSON.stringify(await ns.saw(pair)).includes('never-ready'));
-      await ns.kubectl(['rollout', 'undo', `${web.kind}/web`]);
+      await ns.withNotice(() => ns.kubectl(['rollout', 'undo', `${web.kind}/web`]));
       await reasonBecomes(ns, pair, 'stamp-reverted');
       await ns.sweep();
       expect(await ns.rollouts(pair)).toBe(2);

@@ -24,20 +24,20 @@ describe.concurrent('a restart is followed to its end', () => {
     expect([await metricOf(ns, 'Restarts'), await metricOf(ns, 'RolledOut')]).toEqual([3, 3]);
   });
 
-  test('a stamp that an operator reverts is reported by its name, with no loop', async ({ ns }) => {
+  test.for([
+    ['by its name', 'withNotice', '"web-operator"'],
+    ['without its audit event', 'withoutAudit', 'another manager'],
+  ])('a stamp that an operator reverts is reported %s, with no loop', async ([, deliver, who], { ns }) => {
     const { config, web } = await installWeb(ns);
     await ns.edit(config, { value: 'never-ready' });
     await until('the new ReplicaSet', async () => (await ns.rollouts(web)) === 1);
-    await ns.patch(web, [{ op: 'remove', path: '/spec/template/spec/containers/0/env' }], {
-      fieldManager: 'web-operator',
-    });
+    const revert = [{ op: 'remove', path: '/spec/template/spec/containers/0/env' }];
+    await ns[deliver](() => ns.patch(web, revert, { fieldManager: 'web-operator' }));
     await reasonBecomes(ns, web, 'stamp-reverted');
     await ns.sweep();
     await ns.sweep();
     expect(await ns.rollouts(web)).toBe(2);
-    expect(await eventsCome(ns, web, 'StampReverted')).toEqual([
-      expect.stringContaining('"web-operator" reverted the stamp'),
-    ]);
+    expect(await eventsCome(ns, web, 'StampReverted')).toEqual([expect.stringContaining(`${who} reverted the stamp`)]);
 
     await ns.edit(config, { value: 'b' });
     await expectRollouts(ns, web, 3);

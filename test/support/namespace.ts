@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { until } from '../../src/local/until.ts';
 import { RECORD } from '../../src/model/names.ts';
 import { administer } from './admin.ts';
 import { GUEST_LABEL } from './describe-stack.ts';
@@ -24,6 +25,12 @@ function openNamespace(stack, { name, on = 'local', cluster = on }) {
   const send = (fields = {}) => stack.queue.send({ version: 1, scope: 'namespace', ...scope, ...fields });
 
   const settled = (options) => stack.settled({ ...scope, on, interval: 250, ...options });
+
+  async function pauseDelivery() {
+    // An earlier notice, as of the Namespace's own creation, should be served before what the test does next.
+    await settled({ horizon: 0 });
+    await stack.delivery.pause(scope);
+  }
   const logs = async () => (await stack.functions.logs(name)).map(({ text }) => text);
 
   return {
@@ -53,12 +60,17 @@ function openNamespace(stack, { name, on = 'local', cluster = on }) {
     deadLetters: () => stack.queue.deadLetters(scope),
     history: async () => stack.nodes.history(name, on),
     /** Keeps this namespace's notices from reconcile. Resume before `settled`. */
-    async pauseDelivery() {
-      // A pass that has begun, as for the Namespace's own creation, would see what the test does next.
-      await settled({ horizon: 0 });
-      return stack.delivery.pause(scope);
-    },
+    pauseDelivery,
     resumeDelivery: async () => stack.delivery.resume(scope),
+    /** The first pass after `work` gets its notices. A requeue could come sooner, and would not know who wrote. */
+    async withNotice(work) {
+      await pauseDelivery();
+      await work();
+      await flush();
+      const isWithheld = ({ state }) => state === 'in flight';
+      await until('every notice to be due', async () => (await stack.queue.pending(scope)).every(isWithheld));
+      await stack.delivery.resume(scope);
+    },
     /** Loses the audit events of the writes that `work` makes here, and gives them, for `replay`. */
     async withoutAudit(work) {
       await flush();
