@@ -92,7 +92,8 @@ const NAMESPACES = 100;
 test('a cap of 5 holds across 100 namespaces and a killed worker', { timeout: 900_000 }, async ({ namespaces }) => {
   const labels = { test: uniqueName() };
   const password = secret('db', { password: 'a' });
-  const web = deployment('web', { reads: [password], labels });
+  // A slot is kept for 10 s at least. Rollouts that were much shorter would stay under even a cap that is too high.
+  const web = deployment('web', { reads: [password], labels, spec: { minReadySeconds: 8 } });
   const configured = stack.fleet.setDefaults({ ...NO_SWEEP, maxConcurrentRollouts: 5 });
   const spaces = await namespaces(NAMESPACES, { stack });
 
@@ -106,7 +107,9 @@ test('a cap of 5 holds across 100 namespaces and a killed worker', { timeout: 90
     if (one?.metadata.labels?.test !== labels.test) return;
     if (isRolledOut(one, one.metadata.generation) && recordOf(one)) adopted.add(key);
     if (isStamped(one) && !stampedAt.has(key)) stampedAt.set(key, one.metadata.generation);
-    if (stampedAt.has(key) && isRolledOut(one, stampedAt.get(key))) finished.add(key);
+    // All of them, since a watch that broke lists again in another order.
+    for (const [other, generation] of stampedAt)
+      if (isRolledOut(deployments.get(other), generation)) finished.add(other);
     most = Math.max(most, stampedAt.size - finished.size);
   };
   onTestFinished(await watchCollection(spaces[0], '/apis/apps/v1/deployments', count));
