@@ -15,7 +15,8 @@ const env = {
 // The control planes inherit this. It spares an API server most of its garbage collection, for twice the memory.
 process.env.GOGC ??= '300';
 
-const SLOW = { testTimeout: 180_000, hookTimeout: 180_000 };
+/** Only to end a test that hangs. Beside the other files, a sound one can take minutes. */
+const SLOW = { testTimeout: 600_000, hookTimeout: 600_000 };
 
 /** These take minutes however fast the machine is, so the rest run beside them. */
 const LONGEST = /cluster-pacing|drill|e2e\/pacing/;

@@ -27,7 +27,7 @@ describe('the benchmark', () => {
     expect(row('400 writes')).toMatchObject({ Reroll: aTime, Floor: aTime, Tiny: '' });
     expect(row('Cold start of `reconcile`')).toMatchObject({ Reroll: aTime, Floor: aTime });
     expect(stdout).toMatch(/Node\.js \d+.*Kubernetes \d+.*\d+ cores/);
-  }, 300_000);
+  });
 
   test('names a peer that ends, and prints no figure for it', async ({ signal }) => {
     const failure = await bench(signal, ...SMALL, '--rows=fan-out', '--peer=Gone=false');

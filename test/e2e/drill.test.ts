@@ -3,7 +3,7 @@ import { describe, failuresOf } from '../../bench/drill/report.ts';
 import { runDrill } from '../../bench/drill/run.ts';
 import { scratchFolder } from '../support/scratch.ts';
 
-test('a short drill meets every fault, and finds nothing wrong', { timeout: 600_000 }, async ({ signal }) => {
+test('a short drill meets every fault, and finds nothing wrong', async ({ signal }) => {
   const { path, remove } = await scratchFolder();
   onTestFinished(remove);
   const report = await runDrill({ seed: 1, edits: 100, workloads: 20, dir: path, signal, progress: () => undefined });

@@ -59,7 +59,9 @@ describe('ingest', () => {
     const body = eventList(events).padEnd(6 * MB);
     expect(body).toHaveLength(6 * MB);
     expect(await post(body)).toEqual({ statusCode: 200, events: 10_000, skipped: 0, notices: 1000 });
-    expect(queue.controls.sent().flatMap(({ notice }) => notice.writes)).toHaveLength(10_000);
+    // By name, since a send that is tried again may arrive twice.
+    const queued = new Set(queue.controls.sent().flatMap(({ notice }) => notice.writes.map(({ name }) => name)));
+    expect(queued).toEqual(new Set(events.map(({ objectRef }) => objectRef.name)));
   });
 
   test.for([

@@ -1,7 +1,15 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
+import { DescribeParametersCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { awsTools } from './aws-tools.ts';
+
+/** moto loads a service at its first request. For SSM that can take longer than Reroll waits for an answer. */
+async function loadSsm(endpoint) {
+  const client = new SSMClient({ endpoint });
+  await client.send(new DescribeParametersCommand({}));
+  client.destroy();
+}
 
 /** An empty AWS on loopback. */
 export async function startMoto(env = {}) {
@@ -19,6 +27,7 @@ export async function startMoto(env = {}) {
     });
     exited.then(() => reject(new Error(`moto ended: ${last}`)), reject);
   });
+  await loadSsm(endpoint);
   return {
     endpoint,
     stop: async () => {
