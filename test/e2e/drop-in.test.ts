@@ -183,7 +183,7 @@ describe.concurrent("Reloader's workloads", () => {
     await ns.edit(config, { value: 'b' });
     await eventsCome(ns, web, 'Restarted');
     for (let sweeps = 0; sweeps < 3; sweeps++) await ns.sweep();
-    await ns.settled({ horizon: 900_000 });
+    await ns.idle();
     stop.abort();
     await operator;
     expect(rewrites).toBeLessThanOrEqual(4);

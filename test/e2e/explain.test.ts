@@ -27,7 +27,7 @@ describe.concurrent('reroll explain', () => {
     const [config, db] = [configMap('app', { color: 'red', size: 'm' }), secret('db', { password: 'old-value' })];
     const web = deployment('web', { reads: [keyRef(config, 'color'), db] });
     await ns.install(config, db, web);
-    await ns.withNotice(() => ns.edit(db, { password: 'new-value' }));
+    await ns.edit(db, { password: 'new-value' });
     await until('the end of the rollout', async () => (await ns.events(web, 'RolledOut')).length);
 
     const text = await explain(ns, ['deploy/web'], await viewer(ns));

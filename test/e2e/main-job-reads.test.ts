@@ -22,6 +22,8 @@ test('a pass reads a shared source once, and no data of a Secret that nobody wat
   const workloads = ['a', 'b', 'c'].map((name) => deployment(name, { annotations, reads: [config] }));
   await ns.install(config, secret('login-1', { a: 'watched' }), secret('other', { a: 'unrelated' }), workloads);
   await ns.pauseDelivery();
+  // The last record raised the generation. A late status write would conflict, and the pass would read again.
+  await ns.current(workloads);
   await ns.edit(config, { a: '2' });
 
   const before = exchanges.length;

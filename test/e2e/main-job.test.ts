@@ -13,6 +13,7 @@ import {
   statefulSet,
   volume,
 } from '../support/objects.ts';
+import { inOneQuietPeriod } from '../support/scenes.ts';
 
 const reload = (kind, names) => ({ [`${kind.toLowerCase()}.reloader.stakater.com/reload`]: names });
 
@@ -104,21 +105,19 @@ describe.concurrent('an edit rolls the workloads that watch it', () => {
     expect(await rolled(ns, web)).toEqual([2]);
   });
 
-  test('once for three sources edited within the quiet period', async ({ namespace }) => {
-    const ns = await namespace({ settings: { quietPeriod: '1h' } });
+  test('once for three sources edited within the quiet period', async ({ ns }) => {
     const sources = [configMap('one', { a: '1' }), configMap('two', { b: '1' }), secret('three', { c: '1' })];
     const web = deployment('web', { reads: sources });
     await ns.install(sources, web);
-    for (const source of sources) {
-      await ns.edit(source, { added: source.metadata.name });
-      // Each edit has a pass of its own, so that it is the quiet period that joins them, and not a batch.
-      await ns.settled({ horizon: 0 });
-    }
-    expect(await ns.record(web)).toMatchObject({ reason: 'quiet' });
-    expect(await ns.rollouts(web)).toBe(0);
-
-    // No short period is sure to outlast three passes, so the test ends a long one.
-    await ns.annotate(web, { 'reroll/quiet-period': '1s' });
+    await inOneQuietPeriod(ns, web, async () => {
+      for (const source of sources) {
+        await ns.edit(source, { added: source.metadata.name });
+        // Each edit has a pass of its own, so that it is the quiet period that joins them, and not a batch.
+        await ns.settled({ horizon: 0 });
+      }
+      expect(await ns.record(web)).toMatchObject({ reason: 'quiet' });
+      expect(await ns.rollouts(web)).toBe(0);
+    });
     expect(await rolled(ns, web)).toEqual([1]);
   });
 

@@ -20,7 +20,7 @@ describe.concurrent('no change is missed', () => {
       await ns.edit(config, { value });
       await expectRollouts(ns, web, at + 1);
     }
-    await ns.settled({ horizon: 900_000 });
+    await ns.idle();
     await ns.withoutAudit(async () => {
       await ns.kubectl(['rollout', 'undo', 'deployment/web']);
       await ns.rolledOut(web);

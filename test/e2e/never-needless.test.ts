@@ -6,17 +6,26 @@ import { startApiProxy } from '../support/api-proxy.ts';
 import { test, until } from '../support/e2e.ts';
 import { uniqueName } from '../support/namespace.ts';
 import { configMap, deployment, secret, statefulSet } from '../support/objects.ts';
-import { eventsCome, expectRollouts, installWeb, nextSecond, reasonBecomes } from '../support/scenes.ts';
+import {
+  eventsCome,
+  expectRollouts,
+  inOneQuietPeriod,
+  installWeb,
+  nextSecond,
+  reasonBecomes,
+} from '../support/scenes.ts';
 
-async function writeChart(ns) {
+async function installChart(ns, firstValue) {
   const dir = join(ns.stack.dir, `chart-${ns.name}`);
   const config = configMap('app', { value: '{{ .Values.value }}' });
   const web = deployment('web', { reads: [config], image: 'example.com/app:{{ .Values.tag }}' });
   await mkdir(join(dir, 'templates'), { recursive: true });
   await writeFile(join(dir, 'Chart.yaml'), stringify({ apiVersion: 'v2', name: 'web', version: '1.0.0' }));
   await writeFile(join(dir, 'templates/all.yaml'), [config, web].map((object) => stringify(object)).join('---\n'));
-  const release = (value, tag) => ns.helm(['upgrade', '--install', 'web', dir, '--set', `value=${value},tag=${tag}`]);
-  return { config, web, release };
+  const upgrade = (value, tag) => ns.helm(['upgrade', '--install', 'web', dir, '--set', `value=${value},tag=${tag}`]);
+  await upgrade(firstValue, 1);
+  await expectRollouts(ns, web, 0);
+  return { config, web, release: (value, tag) => inOneQuietPeriod(ns, web, () => upgrade(value, tag)) };
 }
 
 describe.concurrent('no restart is needless', () => {
@@ -67,21 +76,17 @@ describe.concurrent('no restart is needless', () => {
   }
 
   test('a helm upgrade of config and image is one rollout, and so is its rollback', async ({ ns }) => {
-    const { web, release } = await writeChart(ns);
-    await release('a', 1);
-    await expectRollouts(ns, web, 0);
+    const { web, release } = await installChart(ns, 'a');
     await release('b', 2);
     await expectRollouts(ns, web, 1);
-    await ns.helm(['rollback', 'web']);
+    await inOneQuietPeriod(ns, web, () => ns.helm(['rollback', 'web']));
     await expectRollouts(ns, web, 2);
     expect(await ns.saw(web)).toEqual([{ 'configmap/app': { value: 'a' } }]);
     expect(await ns.events(web, 'Restarted')).toEqual([]);
   });
 
   test('putting the old value back after a release rolls, though the stamp repeats', async ({ ns }) => {
-    const { config, web, release } = await writeChart(ns);
-    await release('first', 1);
-    await expectRollouts(ns, web, 0);
+    const { config, web, release } = await installChart(ns, 'first');
     await release('a', 1);
     await expectRollouts(ns, web, 1);
     await release('b', 2);

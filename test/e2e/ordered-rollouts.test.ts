@@ -18,7 +18,7 @@ describe.concurrent('a restart is followed to its end', () => {
       await reasonBecomes(ns, workload, 'rolled-out');
       expect(await ns.stalePods(workload)).toEqual([]);
     }
-    await ns.settled({ horizon: 900_000 });
+    await ns.idle();
     for (const workload of all)
       expect((await ns.events(workload)).map(({ reason }) => reason)).toEqual(['Restarted', 'RolledOut']);
     expect([await metricOf(ns, 'Restarts'), await metricOf(ns, 'RolledOut')]).toEqual([3, 3]);

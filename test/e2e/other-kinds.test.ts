@@ -77,7 +77,9 @@ describe.concurrent('custom resources', () => {
       workloadRef: { apiVersion: 'apps/v1', kind: 'Deployment', name: 'lender' },
     });
     await define(ns, plain);
-    await ns.install(config, lender, plain, inPlace, referring);
+    // No controller ends their first rollout, so Reroll goes on following it.
+    await ns.apply(config, lender, plain, inPlace, referring);
+    await ns.settled();
     await ns.edit(config, { value: 'b' });
     await ns.settled();
     await ns.sweep();
@@ -116,7 +118,8 @@ describe.concurrent('custom resources', () => {
     const widget = custom('example.com/v1', 'Widget', 'new', { workers: { pod: template } });
     const hollow = custom('example.com/v1', 'Widget', 'hollow', { workers: { pod: 'none' } });
     await Promise.all([define(ns, openShift), define(ns, widget)]);
-    await ns.install(config, openShift, widget, hollow);
+    await ns.apply(config, openShift, widget, hollow);
+    await ns.settled();
     await ns.edit(config, { value: 'b' });
     await ns.settled();
 

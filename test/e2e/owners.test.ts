@@ -95,20 +95,24 @@ describe.concurrent('a record that is stripped', () => {
 
     const hasRecord = ({ metadata }) => RECORD in metadata.annotations;
     let strips = 0;
+    const attempts = [];
     const strip = (live) => {
-      if (hasRecord(live))
-        ns.patch(web, [{ op: 'remove', path: `/metadata/annotations/${RECORD.replace('/', '~1')}` }]).then(
+      if (!hasRecord(live)) return;
+      const attempt = ns.patch(web, [{ op: 'remove', path: `/metadata/annotations/${RECORD.replace('/', '~1')}` }]);
+      attempts.push(
+        attempt.then(
           () => strips++,
           // It has gone already.
           () => undefined,
-        );
+        ),
+      );
     };
     onTestFinished(await watchObject(ns, web, strip));
     await until('the writes to stop', async () => {
-      const before = strips;
+      const before = (await Promise.all(attempts)).length;
       if (strips > MOST_STRIPS) return true;
       await ns.settled({ timeout: 3000 });
-      return strips === before && !hasRecord(await ns.get(web));
+      return !hasRecord(await ns.get(web)) && attempts.length === before;
     });
     expect(strips).toBeLessThanOrEqual(MOST_STRIPS);
     expect(await warningsCome(ns, web, 'RecordStripped')).not.toEqual([]);

@@ -26,7 +26,7 @@ for (const status of [403, 409]) {
     await ns.edit(config, { value: 'b' });
     await ns.current(web);
     await until('a dead letter', async () => (await ns.deadLetters()).length > 0);
-    await ns.settled({ horizon: 900_000 });
+    await ns.idle();
     expect(await eventsCome(ns, guarded, 'WriteRefused')).toEqual([expect.stringContaining('"freeze" denied')]);
     expect([await ns.rollouts(web), await ns.rollouts(guarded)]).toEqual([1, 0]);
     expect((await ns.sent()).length - before).toBeLessThan(15);

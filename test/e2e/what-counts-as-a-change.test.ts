@@ -33,6 +33,7 @@ describe.concurrent('a value that returns under a hold', () => {
 
   test('rolls nothing if no container has started meanwhile', async ({ ns }) => {
     const { config, web } = await installWeb(ns, HELD, { value: '1' });
+    await nextSecond();
     await ns.edit(config, { value: '2' });
     await reasonBecomes(ns, web, 'hold');
     await ns.edit(config, { value: '1' });

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { until } from '../../src/local/until.ts';
+import { MAX_DELAY } from '../../src/model/limits.ts';
 import { RECORD } from '../../src/model/names.ts';
 import { administer } from './admin.ts';
 import { GUEST_LABEL } from './describe-stack.ts';
@@ -25,6 +26,7 @@ function openNamespace(stack, { name, on = 'local', cluster = on }) {
   const send = (fields = {}) => stack.queue.send({ version: 1, scope: 'namespace', ...scope, ...fields });
 
   const settled = (options) => stack.settled({ ...scope, on, interval: 250, ...options });
+  const idle = () => settled({ horizon: MAX_DELAY });
 
   async function pauseDelivery() {
     // An earlier notice, as of the Namespace's own creation, should be served before what the test does next.
@@ -41,13 +43,15 @@ function openNamespace(stack, { name, on = 'local', cluster = on }) {
     ...admin,
     ...seen,
     settled,
+    /** As `settled`, and no requeue is left, however far off. */
+    idle,
     send,
     logs,
-    /** Applies, then waits until the workloads run and Reroll has seen them. */
+    /** Applies, then waits until the workloads run and Reroll has stopped following them. */
     async install(...objects) {
       await admin.apply(...objects);
       await seen.current(objects.flat().filter(({ kind }) => /^(Deployment|StatefulSet|DaemonSet)$/.test(kind)));
-      await settled();
+      await idle();
     },
     /** Sweeps, and waits for the end. Under an id that others share, only this namespace's part of a sweep is sent. */
     async sweep() {
@@ -62,7 +66,10 @@ function openNamespace(stack, { name, on = 'local', cluster = on }) {
     /** Keeps this namespace's notices from reconcile. Resume before `settled`. */
     pauseDelivery,
     resumeDelivery: async () => stack.delivery.resume(scope),
-    /** The first pass after `work` gets its notices. A requeue could come sooner, and would not know who wrote. */
+    /**
+     * The first pass after `work` gets its notices. A requeue could come sooner, and would not know who wrote.
+     * This waits until every requeue is due, so it cannot be used during a long wait.
+     */
     async withNotice(work) {
       await pauseDelivery();
       await work();

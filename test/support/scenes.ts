@@ -47,6 +47,13 @@ export async function release(ns, workload, source, data) {
   await ns.resumeDelivery();
 }
 
+/** No short quiet period is sure to outlast `work`, so the workload has a long one until that is done. */
+export async function inOneQuietPeriod(ns, workload, work) {
+  await ns.annotate(workload, { 'reroll/quiet-period': '1h' });
+  await work();
+  await ns.annotate(workload, { 'reroll/quiet-period': null });
+}
+
 /** Waits for a Warning Event with this reason, and gives the messages of all such. */
 export async function warningsCome(ns, object, reason) {
   await eventsCome(ns, object, reason);
