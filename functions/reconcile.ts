@@ -44,7 +44,11 @@ function contextOf(lambda: LambdaContext): Context {
 async function serve(event: unknown, lambda: LambdaContext, signal: AbortSignal): Promise<SQSBatchResponse> {
   const records = eventSchema.parse(event).Records;
   const ids = await reconcile(
-    records.map(({ messageId, body }) => ({ id: messageId, body })),
+    records.map(({ messageId, body, attributes }) => ({
+      id: messageId,
+      body,
+      receives: attributes.ApproximateReceiveCount,
+    })),
     contextOf(lambda),
   );
   const failed = records.filter(({ messageId }) => ids.has(messageId));

@@ -5,6 +5,7 @@ import { addConnectCommands } from './usage/connect.ts';
 import { addFleetCommands } from './usage/fleet.ts';
 import { addInspectCommands } from './usage/inspect.ts';
 import { addLocalCommands } from './usage/local.ts';
+import { addWaitCommand } from './usage/wait.ts';
 
 export function buildProgram(): Command {
   const program = new Command('reroll')
@@ -14,6 +15,7 @@ export function buildProgram(): Command {
     .configureOutput({ outputError: (text, write) => write(`reroll: ${safe(text.replace(/^error: /, '').trim())}\n`) });
   addLocalCommands(program.commandsGroup('On this machine:'));
   addInspectCommands(program.commandsGroup('Looking at a cluster, read-only:'));
+  addWaitCommand(program.commandsGroup('In a pipeline:'));
   addConnectCommands(program.commandsGroup('Joining a fleet:'));
   addFleetCommands(program.commandsGroup('Running a fleet:'));
   return program.commandsGroup('Help:').helpCommand('help [command]', 'display help for a command');

@@ -1,8 +1,9 @@
-import { pointerTo, type JsonObject, type PatchOperation } from '../model/json.ts';
+import { pointerTo, valueAt, type JsonObject, type PatchOperation } from '../model/json.ts';
 import { KINDS, kindsOf, resourceName, withReferencedDeployments, type Kind } from '../model/kinds.ts';
 import { RECORD } from '../model/names.ts';
 import type { WorkloadRecord } from '../model/record.ts';
 import type { Settings } from '../model/settings.ts';
+import { currentTemplate, templateDigest } from '../model/workload-record.ts';
 import { joinWorkloadRefs, toWorkload, type Workload } from '../model/workload.ts';
 import { JSON_PATCH, type ApiRequest, type ClusterApi } from './api.ts';
 import { hasStatus, unlessMissing } from './errors.ts';
@@ -74,24 +75,40 @@ export async function getWorkload(
   return workload && referenced ? joinWorkloadRefs([workload, referenced])[0] : workload;
 }
 
+const RECORD_PATH = pointerTo('metadata', 'annotations', RECORD);
+
 /** Record and stamp in one patch, which the API server refuses if the workload has changed since it was read. */
 export async function patchWorkload(
   api: ClusterApi,
-  { target, namespace }: Workload,
+  workload: Workload,
   record: WorkloadRecord,
   stamp: readonly PatchOperation[],
   options: Pick<ApiRequest, 'signal' | 'query' | 'retry'>,
 ): Promise<void> {
+  const { target, namespace } = workload;
   const text = JSON.stringify(record);
   const body: PatchOperation[] = [
     { op: 'replace', path: '/metadata/resourceVersion', value: target.resourceVersion },
     target.hasAnnotations
-      ? { op: 'add', path: pointerTo('metadata', 'annotations', RECORD), value: text }
+      ? { op: 'add', path: RECORD_PATH, value: text }
       : { op: 'add', path: '/metadata/annotations', value: { [RECORD]: text } },
     ...stamp,
   ];
   const path = pathOf(target.kind, namespace, target.name);
-  await api.request({ method: 'PATCH', path, body, contentType: JSON_PATCH, discard: true, ...options });
+  const request = { method: 'PATCH', path, contentType: JSON_PATCH, ...options } as const;
+  const changesTemplate = record.template !== currentTemplate(workload);
+  const patched = await api.request({ ...request, body, discard: !changesTemplate });
+  if (!changesTemplate) return;
+
+  // A mutating webhook may have added to the stamp, and the next pass would take that for somebody's release.
+  const template = templateDigest(valueAt(patched, target.kind.templatePath));
+  if (template === record.template) return;
+  const correction: PatchOperation[] = [
+    { op: 'test', path: RECORD_PATH, value: text },
+    { op: 'replace', path: RECORD_PATH, value: JSON.stringify({ ...record, seq: record.seq + 1, template }) },
+  ];
+  // The restart stands without it: the next pass then judges by the pods.
+  await api.request({ ...request, body: correction, discard: true }).catch(() => undefined);
 }
 
 /** Its name follows from the record, so one that is already there is success. */

@@ -5,7 +5,7 @@
 //   rollout/    where does its last restart stand?
 //   gates/      may a restart that is due begin now?
 //
-// plan.ts puts the answers together, status.ts words the result, and record.ts builds the next record.
+// plan.ts puts the answers together, status.ts and events.ts word the result, and record.ts builds the next record.
 //
 // A source is a ConfigMap or Secret, and a pass is one reconcile. A notice is a queue message made from audit events,
 // and a sweep is the periodic resync. The record is Reroll's annotation on a workload, and the stamp is the change to
@@ -17,6 +17,7 @@ import { hasNewerRecord } from '../model/workload-record.ts';
 import { affectedWorkloads } from './config/affected.ts';
 import { contextOf, type DecisionContext } from './context.ts';
 import { driftOf } from './drift/drift.ts';
+import { deferredVerdict, describe, newerRecordVerdict, recordStripped } from './events.ts';
 import { hasFailed } from './gates/failures.ts';
 import { haltOf } from './gates/gates.ts';
 import { orderOf, type Order } from './gates/order.ts';
@@ -25,7 +26,6 @@ import { planFor, type Plan } from './plan.ts';
 import { mapAll, requireSources, Unread } from './reads.ts';
 import { isWorthWriting, nextRecord } from './record.ts';
 import { progressOf } from './rollout/progress.ts';
-import { deferredVerdict, describe, newerRecordVerdict, recordStripped } from './status.ts';
 import { isContested, mayWriteContested, wasStripped } from './stripped-record.ts';
 import type { WorkloadState } from './workload-state.ts';
 

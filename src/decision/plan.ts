@@ -7,7 +7,7 @@ import type { DecisionContext } from './context.ts';
 import type { SourceDrift } from './drift/drift.ts';
 import type { Staleness } from './drift/rule.ts';
 import { changesToRoll } from './gates/failures.ts';
-import { firstWait, haltOf, type Neighbours } from './gates/gates.ts';
+import { firstWait, haltOf, waitForConfig, type Neighbours } from './gates/gates.ts';
 import type { SlotAllocator } from './gates/slots.ts';
 import { pollAt, SHORTEST_POLL, slowPollAt } from './poll.ts';
 import { followOf, lastManagerOf } from './rollout/follow.ts';
@@ -83,17 +83,20 @@ function requeueFor(follow: Follow | undefined, status: Status, { context, drift
 function stay(state: WorkloadState, wait?: Status): Plan {
   const { context, drift, progress } = state;
   const { rollout, evict } = progress;
-  const missing: Status | undefined =
-    drift.missing.length > 0 ? { reason: 'missing-config', missing: drift.missing } : undefined;
   const status =
-    wait ?? (rollout && progress.status) ?? missing ?? staleStatus(state) ?? progress.status ?? idleStatus(state);
+    wait ??
+    (rollout && progress.status) ??
+    waitForConfig(context, drift) ??
+    staleStatus(state) ??
+    progress.status ??
+    idleStatus(state);
   const hasOldPods = drift.sources.some(({ staleness }) => ['settling', 'replacing', 'stuck'].includes(staleness.is));
   const follow = rollout && progress.status ? undefined : followOf(context, hasOldPods);
   const times = [status.requeueAt, progress.status?.requeueAt, requeueFor(follow, status, state)].filter(
     (at) => at !== undefined,
   );
   return {
-    verdict: wait || rollout || (hasOldPods && !follow?.stuck) ? 'wait' : 'record',
+    verdict: wait || rollout || status.reason === 'release' || (hasOldPods && !follow?.stuck) ? 'wait' : 'record',
     status,
     requeueAt: times.length > 0 ? Math.min(...times) : undefined,
     action: evict?.length ? { type: 'evict', pods: evict } : undefined,
@@ -195,6 +198,8 @@ function resume(state: WorkloadState, slot: Slot | undefined, wait: Status | und
 
 export function planFor(state: WorkloadState, neighbours: Neighbours, allocate: SlotAllocator): Plan {
   const { context, drift, progress } = state;
+  const refusal = context.snapshot.refusals?.get(context.workload.uid);
+  if (refusal?.of === 'restart') return stay(state, { reason: 'refused', refusal: refusal.detail });
   const run = context.workload.kind.runsJobs ? context.record?.run : undefined;
   if (run?.pending) return createJob(state, run.counter, run.pending);
   const wait = drift.due.length > 0 ? firstWait(state, neighbours) : undefined;

@@ -9,3 +9,7 @@ export { observeSource, type ObservedSource } from './drift/observed-source.ts';
 export { namespaceHold } from './gates/hold.ts';
 export { orderOf } from './gates/order.ts';
 export { reloaderVariable } from './peers/reloader.ts';
+export { describeCauses } from './rollout/cause.ts';
+export { outcomeOf, type Outcome } from './rollout/outcome.ts';
+export { isHealthy } from './rollout/rollout-status.ts';
+export { describeRefusal } from './status.ts';

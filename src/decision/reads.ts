@@ -1,9 +1,10 @@
 // A pass reads only what the decision turns out to use, so an edit needs no pods. Asking for a part of the snapshot
 // that has not been read throws `Unread`, and `decide` answers with that need instead of verdicts.
 import type { Children } from '../model/children.ts';
+import type { HelmRelease } from '../model/helm.ts';
 import { SOURCE_KINDS } from '../model/kinds.ts';
 import type { Settings } from '../model/settings.ts';
-import type { Need, Slot, Snapshot } from '../model/snapshot.ts';
+import type { HelmHistory, Need, Slot, Snapshot } from '../model/snapshot.ts';
 import { sourceId, type SourceName } from '../model/source.ts';
 import type { Workload } from '../model/workload.ts';
 import { isRequired } from './config/references.ts';
@@ -26,6 +27,9 @@ export const childrenOf = (snapshot: Snapshot, workload: Workload): Children =>
   snapshot.children.get(workload.uid) ?? unread({ read: 'children', workloads: [workload] });
 
 export const slotsOf = ({ slots }: Snapshot): readonly Slot[] => slots ?? unread({ read: 'slots' });
+
+export const helmHistoryOf = ({ helmHistories }: Snapshot, release: HelmRelease): HelmHistory =>
+  helmHistories?.get(release.id) ?? unread({ read: 'helmHistory', release });
 
 export const firstSweepOf = ({ firstSweepAt }: Snapshot): number => firstSweepAt ?? unread({ read: 'firstSweep' });
 

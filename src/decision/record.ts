@@ -1,22 +1,21 @@
 // Builds a workload's next record, and says whether it is worth a write.
 import { canonicalJson } from '../model/json.ts';
-import { REQUESTED_AT } from '../model/names.ts';
 import { RECORD_VERSION, valueOf, type Restart, type SourceRecord, type WorkloadRecord } from '../model/record.ts';
 import { templateSchema } from '../model/template.ts';
 import { currentTemplate, hasLatestRecord, recordOfTemplate, templateDigest } from '../model/workload-record.ts';
 import type { DecisionContext } from './context.ts';
 import { changeOf } from './drift/changed-at.ts';
 import { entriesOf, type SourceDrift } from './drift/drift.ts';
+import type { Description } from './events.ts';
 import { backoffAfterRestart } from './gates/backoff.ts';
 import { stampTags } from './peers/stamps.ts';
 import type { Plan } from './plan.ts';
+import { lastRequest } from './request.ts';
 import { jobCreatedAt } from './rollout/job.ts';
-import type { Description } from './status.ts';
 import type { WorkloadState } from './workload-state.ts';
 
 const RESTARTS_KEPT = 10;
 const SOURCES_KEPT = 5;
-const LONGEST_REQUEST = 64;
 /** Above this many sources, entries keep only what the rule cannot do without: annotations hold only 256 KiB. */
 const CROWDED = 100;
 
@@ -87,6 +86,7 @@ export function nextRecord(
   const { workload, record, snapshot } = context;
   const sources = plan.restart ? afterRestart(drift.sources, plan.restart) : drift.sources;
   const warned = reason === 'backoff' && record?.backoff && { ...record.backoff, warned: true as const };
+  const unreadable = drift.sources.filter(({ observed }) => observed.state === 'unreadable').map(({ id }) => id);
   return {
     version: RECORD_VERSION,
     verdict: plan.verdict,
@@ -108,7 +108,8 @@ export function nextRecord(
     slotSince: plan.slotSince,
     run: plan.run ?? record?.run,
     createdAt: jobCreatedAt(context),
-    request: workload.annotations[REQUESTED_AT]?.slice(0, LONGEST_REQUEST) ?? record?.request,
+    ...lastRequest(context),
+    unreadable: unreadable.length > 0 ? unreadable.slice(0, SOURCES_KEPT) : undefined,
     warnings: warnings.length > 0 ? warnings.map((warning) => warning.message) : undefined,
   };
 }

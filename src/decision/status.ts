@@ -1,20 +1,16 @@
-// The words: a workload's message, and its Events. The rest of the decision deals in `Status` values.
+// The words of a workload's message. The rest of the decision deals in `Status` values.
 import { OPTIONS } from '../model/annotations.ts';
 import { formatDuration, formatTime } from '../model/duration.ts';
 import { resourceName, type Kind } from '../model/kinds.ts';
-import { RECORD } from '../model/names.ts';
 import { quote } from '../model/parsed.ts';
 import { valueOf } from '../model/record.ts';
 import { formatSelector } from '../model/selector.ts';
-import type { Event, Reason, Verdict } from '../model/verdict.ts';
 import { listOf } from '../model/words.ts';
 import type { Workload } from '../model/workload.ts';
-import type { DecisionContext } from './context.ts';
 import type { Drift } from './drift/drift.ts';
-import type { Order } from './gates/order.ts';
-import type { Plan } from './plan.ts';
+import { describeCauses } from './rollout/cause.ts';
 import type { Stuck } from './rollout/follow.ts';
-import { desiredPods, whyItCannotRoll, whyNothingRolls, type Obstacle } from './rollout/rollout-status.ts';
+import { whyItCannotRoll, whyNothingRolls, type Obstacle } from './rollout/rollout-status.ts';
 import type { WorkloadState } from './workload-state.ts';
 
 type Sources = { sources: readonly string[] };
@@ -32,6 +28,9 @@ export type Status = { requeueAt?: number | undefined } & (
   | { reason: 'hold'; by: string | undefined }
   | { reason: 'bad-annotation'; problem: string }
   | { reason: 'blocked'; by: Workload; source: string; why: 'failed' | 'undone' | 'scaled-to-zero' }
+  | { reason: 'blocked'; release: string; revision: number; source: string; why: 'release' }
+  | { reason: 'release'; release: string }
+  | { reason: 'refused'; refusal: string }
   | { reason: 'backoff'; burst: number }
   | { reason: 'after'; predecessor?: Workload; unlisted?: Kind }
   | { reason: 'job-active'; job: string }
@@ -46,11 +45,6 @@ export type Status = { requeueAt?: number | undefined } & (
   | { reason: 'eviction-refused'; refusal?: string }
   | ({ reason: 'rollout-failed'; gaveUp: boolean; step: Status | undefined } & Sources)
 );
-
-export interface Description extends Pick<Verdict, 'reason' | 'message' | 'dryRunMessage' | 'events'> {
-  /** Those that stand. `events` has only the new ones. */
-  warnings: readonly Event[];
-}
 
 const OBSTACLES: Record<Obstacle, string> = {
   'runs-jobs': 'it runs Jobs',
@@ -80,19 +74,21 @@ const BLOCKED = {
     `${id} was scaled to zero before it had rolled out for ${source}; it goes on when that has`,
 };
 
-/** These stay in the record until something happens, so that it tells the last thing that did. */
-const LASTING: readonly Reason[] = ['adopted', 'current', 'rolled-out', 'restarted', 'suspended'];
+export const changesOf = ({ due }: Drift) => due.map(({ id, entry }) => ({ source: id, by: valueOf(entry)?.by }));
 
-const causesOf = ({ due }: Drift) => due.map(({ id, entry }) => ({ source: id, by: valueOf(entry)?.by }));
-
-function stampMessages({ context, drift }: WorkloadState): [done: string, planned: string] {
+export function stampMessages({ context, drift }: WorkloadState): [done: string, planned: string] {
   const obstacle = whyNothingRolls(context.workload, context.options);
   const causes = listOf(
-    causesOf(drift).map(({ source, by }) => (by === undefined ? source : `${source} (written by ${quote(by)})`)),
+    changesOf(drift).map(({ source, by }) => (by === undefined ? source : `${source} (written by ${quote(by)})`)),
   );
   const rest = `for a change of ${causes}${obstacle ? `, but ${OBSTACLES[obstacle]}` : ''}`;
   return obstacle ? [`stamped ${rest}`, `would be stamped ${rest}`] : [`restarted ${rest}`, `would restart ${rest}`];
 }
+
+const withCauses = (message: string, { context }: WorkloadState): string =>
+  [message, ...describeCauses(context.workload, context.children().pods)].join('; ');
+
+export const describeRefusal = (detail: string): string => `Reroll's write was refused: ${detail}`;
 
 function failureOf(status: Extract<Status, { reason: 'rollout-failed' }>, state: WorkloadState): string {
   const { workload, options } = state.context;
@@ -102,11 +98,11 @@ function failureOf(status: Extract<Status, { reason: 'rollout-failed' }>, state:
     : `it has not ended within ${formatDuration(options.rolloutTimeout)}`;
   const obstacle = whyItCannotRoll(workload);
   const unfinished = obstacle ? OBSTACLES[obstacle] : 'its pods are not all new and Ready';
-  const detail = !step || step.reason === 'restarted' ? unfinished : messageOf(step, state);
-  return `the rollout for ${listOf(sources)} has failed, as ${why}: ${detail}`;
+  const detail = (step && step.reason !== 'restarted' && messageOf(step, state)) || unfinished;
+  return withCauses(`the rollout for ${listOf(sources)} has failed, as ${why}: ${detail}`, state);
 }
 
-function messageOf(status: Status, state: WorkloadState): string {
+export function messageOf(status: Status, state: WorkloadState): string {
   const { options, record, settings } = state.context;
   const sources = 'sources' in status ? listOf(status.sources) : '';
   const until = formatTime(status.requeueAt ?? 0);
@@ -125,8 +121,10 @@ function messageOf(status: Status, state: WorkloadState): string {
       return 'waits for its controller to take up the current template';
     case 'replacing':
       return `no restart: a rollout is replacing the pods that are older than ${sources}`;
-    case 'stale-pods':
-      return `stale pods are older than ${sources}, and ${WHY_STALE[status.why]}`;
+    case 'stale-pods': {
+      const message = `stale pods are older than ${sources}, and ${WHY_STALE[status.why]}`;
+      return status.why === 'failed' || status.why === 'timed-out' ? withCauses(message, state) : message;
+    }
     case 'stamp-reverted':
       return (
         recorded ??
@@ -151,6 +149,8 @@ function messageOf(status: Status, state: WorkloadState): string {
     case 'dry-run':
       return `would restart for ${sources}, but dryRun is on`;
     case 'blocked':
+      if (status.why === 'release')
+        return `blocked, as revision ${status.revision} of the Helm release ${status.release} wrote the hook ${status.source} and then failed; it goes on when an upgrade succeeds or that config is edited`;
       return `blocked, as ${BLOCKED[status.why](status.by.id, status.source)} or the config changes`;
     case 'window':
       return `waits for the window ${options.window?.text}, which opens at ${until}`;
@@ -162,6 +162,10 @@ function messageOf(status: Status, state: WorkloadState): string {
         : `waits until ${status.predecessor?.id} is done`;
     case 'job-active':
       return `waits for the running Job of ${status.job}`;
+    case 'release':
+      return `waits for Helm to finish the release ${status.release}`;
+    case 'refused':
+      return describeRefusal(status.refusal);
     case 'slot': {
       const holders = listOf(status.holders.map(({ id, namespace }) => `${id} in ${namespace}`));
       return `waits for one of the cluster's ${settings.maxConcurrentRollouts} rollout slots${holders && `, last seen held by ${holders}`}`;
@@ -181,131 +185,14 @@ function messageOf(status: Status, state: WorkloadState): string {
     case 'rolled-out':
       return `rolled out for ${sources}`;
     case 'rollout-failed':
-      return recorded ?? failureOf(status, state);
+      return failureOf(status, state);
   }
 }
 
-function dryRunMessageOf(status: Status, state: WorkloadState): string | undefined {
+export function dryRunMessageOf(status: Status, state: WorkloadState): string | undefined {
   if (status.reason === 'adopted') return 'would be adopted without a restart';
   if (status.reason !== 'restarted') return undefined;
   if (status.step === 'stamped') return stampMessages(state)[1];
   if (status.step === 'job-pending') return `would run a Job for ${listOf(status.sources)}`;
   return status.step === 'job-created' ? `would run a Job for a change of ${listOf(status.sources)}` : undefined;
-}
-
-/** The Event emitted when a workload enters this state. The short waits have none. */
-const ENTRY_EVENTS: Partial<Record<Reason, Event['reason']>> = {
-  'missing-config': 'MissingConfig',
-  doubtful: 'StalePods',
-  'stale-pods': 'StalePods',
-  'stamp-reverted': 'StampReverted',
-  'dry-run': 'WouldRestart',
-  'eviction-refused': 'EvictionRefused',
-  backoff: 'Backoff',
-  hold: 'Waiting',
-  'pause-period': 'Waiting',
-  blocked: 'Waiting',
-  window: 'Waiting',
-  after: 'Waiting',
-  gates: 'Waiting',
-  'job-active': 'Waiting',
-  slot: 'Waiting',
-};
-
-function entryEvents(
-  { context: { record }, drift }: WorkloadState,
-  plan: Plan,
-  reason: Reason,
-  message: string,
-): Event[] {
-  const event = ENTRY_EVENTS[reason];
-  const isAnotherChange =
-    plan.restart !== undefined || (reason === 'dry-run' && drift.due.some(({ changed }) => changed));
-  const isReported = reason === 'backoff' ? record?.backoff?.warned : record?.reason === reason && !isAnotherChange;
-  return event && !isReported ? [{ reason: event, message, sources: causesOf(drift) }] : [];
-}
-
-/** For the end or the failure of the last restart. */
-function progressEvents(state: WorkloadState): Event[] {
-  const { status } = state.progress;
-  const isNewFailure = status?.reason === 'rollout-failed' && !state.context.record?.rollout?.failed;
-  if (status?.reason !== 'rolled-out' && !isNewFailure) return [];
-  const sources = status.sources.map((source) => ({ source }));
-  return [{ reason: isNewFailure ? 'RolloutFailed' : 'RolledOut', message: messageOf(status, state), sources }];
-}
-
-function restartEvents(state: WorkloadState, { status, restart }: Plan, { predecessors }: Order): Event[] {
-  const { context, drift } = state;
-  if (status.reason === 'restarted' && status.step === 'job-created')
-    return [
-      { reason: 'Restarted', message: messageOf(status, state), sources: status.sources.map((source) => ({ source })) },
-    ];
-  if (!restart) return [];
-  const events: Event[] = restart.stamp
-    ? [{ reason: 'Restarted', message: stampMessages(state)[0], sources: causesOf(drift) }]
-    : [];
-  const recreated = drift.due.map(({ id }) => id).filter((id) => valueOf(context.record?.sources[id])?.immutable);
-  if (recreated.length > 0) {
-    const message = `${listOf(recreated)} was immutable and has been recreated: a node may keep the old data while any pod there uses it, so give a new value a new name`;
-    events.push({ reason: 'ImmutableSource', message });
-  }
-  const empty = predecessors.filter((workload) => desiredPods(workload) === 0).map(({ id }) => id);
-  if (empty.length > 0)
-    events.push({
-      reason: 'BadAnnotation',
-      message: `${OPTIONS.after}: ${listOf(empty)} has no pods, so nothing was tried there`,
-    });
-  return events;
-}
-
-const MAX_WARNINGS = 10;
-
-function warningsOf({ context, drift }: WorkloadState, order: Order): Event[] {
-  const unreadable = drift.sources
-    .filter(({ observed }) => observed.state === 'unreadable')
-    .map(({ id }): Event => ({ reason: 'Unreadable', message: `Reroll may not read ${id}, so its changes go unseen` }));
-  const all = [...context.warnings, ...order.warnings, ...unreadable].map((event) => [event.message, event] as const);
-  return [...new Map(all).values()].slice(0, MAX_WARNINGS);
-}
-
-export function describe(state: WorkloadState, plan: Plan, order: Order): Description {
-  const { record, now } = state.context;
-  const { status } = plan;
-  const isUneventful = status.reason === 'current' && status.sources.length === 0;
-  const lasting = isUneventful ? LASTING.find((one) => one === record?.reason) : undefined;
-  const reason = lasting ?? status.reason;
-  const message = lasting && record ? record.message : messageOf(status, state);
-  const warnings = warningsOf(state, order);
-  const happened = [
-    ...progressEvents(state),
-    ...restartEvents(state, plan, order),
-    ...entryEvents(state, plan, reason, message),
-  ];
-  const events = [
-    ...happened.map((event) => ({ ...event, occasion: now })),
-    ...warnings.filter((warning) => !record?.warnings?.includes(warning.message)),
-  ];
-  return { reason, message, dryRunMessage: dryRunMessageOf(status, state), events, warnings };
-}
-
-const ownerOf = ({ owner }: Workload): string | undefined => owner && `${owner.kind}/${owner.name}`;
-
-export function recordStripped({ workload }: DecisionContext): Event {
-  const owner = ownerOf(workload);
-  const message = owner
-    ? `${owner} owns it and removes Reroll's record, and may remove the stamp too: have the owner keep the annotation ${RECORD}`
-    : `something keeps removing Reroll's record, and may remove the stamp too: have it keep the annotation ${RECORD}`;
-  return { reason: 'RecordStripped', message };
-}
-
-/** For a workload whose record is not written now, lest its remover and Reroll answer each other for ever. */
-export function deferredVerdict(workload: Workload, events: readonly Event[]): Verdict {
-  const why = workload.owner ? `${ownerOf(workload)} owns it` : 'something keeps removing its record';
-  const message = `${why}, so its record waits for a notice of a source or a sweep`;
-  return { workload, verdict: 'none', reason: 'owned', message, events };
-}
-
-export function newerRecordVerdict(workload: Workload): Verdict {
-  const message = 'a later release of Reroll wrote its record, so this one restarts nothing';
-  return { workload, verdict: 'none', reason: 'newer-record', message, events: [{ reason: 'NewerRecord', message }] };
 }

@@ -2,6 +2,7 @@
 import { hasLatestRecord, ownRecord } from '../model/workload-record.ts';
 import { hasSourceNotice } from './config/affected.ts';
 import type { DecisionContext } from './context.ts';
+import { hasRequestNotice } from './request.ts';
 
 /** A few `kubectl replace` in a row are no loop. */
 const MOST_RESTORED = 5;
@@ -22,8 +23,9 @@ export function wasStripped(context: DecisionContext): boolean {
   return timesRestored(context) > 0 || (record !== undefined && (record.generation ?? 0) < workload.target.generation);
 }
 
-/** A contested record is written only for a source's notice or a sweep, neither of which its remover causes. */
+/** A contested record is written only for a source's notice, a request or a sweep, none of which its remover causes. */
 export function mayWriteContested(context: DecisionContext, isEventful: boolean): boolean {
   const { record, snapshot } = context;
-  return hasSourceNotice(context, snapshot.trigger) || (snapshot.trigger.everything && (!record || isEventful));
+  if (hasSourceNotice(context, snapshot.trigger) || hasRequestNotice(context)) return true;
+  return snapshot.trigger.everything && (!record || isEventful);
 }

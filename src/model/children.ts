@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { controllerOf, lenient, metadataSchema, timeSchema } from './metadata.ts';
 import { RECORD } from './names.ts';
+import { problemOf, type PodProblem } from './pod-problem.ts';
 import type { Labels } from './selector.ts';
 
 /** A pod that has not finished. */
@@ -15,6 +16,8 @@ export interface Pod {
   ready: boolean;
   /** When a container of it last started. Absent while one has never started. */
   startedAt: number | undefined;
+  /** Why it is not Ready, if its status tells. */
+  problem?: PodProblem | undefined;
 }
 
 /** A ReplicaSet or ControllerRevision. */
@@ -72,6 +75,7 @@ export const hasCondition = (conditions: Conditions, ...types: string[]): boolea
 export function toPod(item: unknown): Pod {
   const { metadata, status } = childSchema.parse(item);
   const starts = status?.containerStatuses;
+  const ready = hasCondition(status?.conditions, 'Ready');
   return {
     name: metadata.name,
     uid: metadata.uid,
@@ -79,8 +83,9 @@ export function toPod(item: unknown): Pod {
     createdAt: metadata.creationTimestamp,
     terminating: metadata.deletionTimestamp != null,
     labels: metadata.labels,
-    ready: hasCondition(status?.conditions, 'Ready'),
+    ready,
     startedAt: starts && Math.max(...starts),
+    problem: ready ? undefined : problemOf(item),
   };
 }
 

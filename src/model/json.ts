@@ -24,7 +24,7 @@ export function canonicalJson(value: unknown): string {
 export const digest = (text: string): string => hash('sha256', text, 'base64url').slice(0, 16);
 
 export interface PatchOperation {
-  op: 'add' | 'replace';
+  op: 'add' | 'replace' | 'test';
   path: string;
   value: unknown;
 }

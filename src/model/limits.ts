@@ -9,6 +9,8 @@ export const MAX_RECEIVES = 5;
 export const MAX_WATCHED_SOURCES = 500;
 /** The total length of watched sources' names. A record can hold each twice, and annotations are limited to 256 KiB. */
 export const MAX_WATCHED_NAME_BYTES = 32_000;
+/** Of the record, kept for one cluster. A ConfigMap holds 1 MiB. */
+export const MAX_REFUSALS = 500;
 export const MAX_PATTERN_BYTES = 1024;
 /** For one attempt at a call to AWS. Left alone, the SDK waits for ever, as it would in a VPC with no way out. */
 export const AWS_TIMEOUTS = { connectionTimeout: 3 * SECOND, requestTimeout: 5 * SECOND, throwOnRequestTimeout: true };

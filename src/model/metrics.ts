@@ -18,9 +18,10 @@ export const METRICS = {
   RolledOut: 'restarts that reached their end',
   RolloutFailed: 'restarts that did not finish in time',
   StampReverted: 'stamps that another manager took back',
+  DegradedWorkloads: 'workloads that a sweep found refused, failed, blocked or stale until somebody acts',
   Warnings: 'other Warning Events',
   NotifyFailures: 'notifications that could not be delivered',
-  DeadLettered: 'messages that reconcile sent straight to the dead-letter queue',
+  DeadLettered: 'messages that reconcile sent to the dead-letter queue, with the reason',
 } as const;
 
 export type Metric = keyof typeof METRICS;

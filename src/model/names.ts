@@ -1,12 +1,14 @@
 import * as z from 'zod';
 
 export const FIELD_MANAGER = 'reroll';
+/** Of `reroll wait`. Patches by `reroll` itself make no notice. */
+export const REQUEST_MANAGER = 'reroll-wait';
 export const SYSTEM_NAMESPACE = 'reroll-system';
 /** The Secret in `reroll-system` that holds the fingerprint key. */
 export const KEY_SECRET = 'reroll-key';
 /** The ConfigMap in `reroll-system` that each sweep touches, so that its audit event measures the feed. */
 export const HEARTBEAT = 'reroll-heartbeat';
-/** The ConfigMap in `reroll-system` that holds the last measured feed lag. Its writes make no notice. */
+/** The ConfigMap in `reroll-system` that holds the last measured feed lag, and refusals. Its writes make no notice. */
 export const FEED_STATUS = 'reroll-feed';
 
 export const RECORD = 'reroll/record';

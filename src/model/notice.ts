@@ -54,6 +54,8 @@ const noticeSchema = z.discriminatedUnion('scope', [
     sweep,
     /** Set on a delayed notice: the time for which this requeue was scheduled. */
     dueAt: time.optional(),
+    /** A write in the namespace was refused, and this notice is to try it again. */
+    refused: z.literal(true).optional(),
   }),
 ]);
 

@@ -144,6 +144,10 @@ export const recordSchema = z.object({
   createdAt: time.optional(),
   /** The value of `reroll/requested-at` that the last pass saw. */
   request: z.string().optional(),
+  /** When a pass first saw that value. Changes up to then have no quiet period. */
+  requestSeenAt: time.optional(),
+  /** The first few watched sources that Reroll may not read. */
+  unreadable: z.array(z.string()).optional(),
   /** The due time of the namespace's delayed notice. One waiting workload carries it for all. */
   requeueAt: time.optional(),
 });
@@ -173,6 +177,7 @@ export const dueSources = (sources: WorkloadRecord['sources']): [string, Pending
 
 export function stateOf(record: WorkloadRecord): 'failed' | 'waiting' | 'rolling' | 'idle' {
   if (record.rollout?.failed) return 'failed';
-  if (record.reason === 'settling' || record.run?.pending || dueSources(record.sources).length > 0) return 'waiting';
+  const isUndecided = record.reason === 'settling' || record.reason === 'release';
+  if (isUndecided || record.run?.pending || dueSources(record.sources).length > 0) return 'waiting';
   return record.rollout || (record.follow && !record.follow.stuck) ? 'rolling' : 'idle';
 }

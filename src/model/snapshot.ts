@@ -1,4 +1,5 @@
 import type { Children } from './children.ts';
+import type { HelmRelease, HelmRevision } from './helm.ts';
 import type { Kind, SourceKind } from './kinds.ts';
 import type { Namespace } from './metadata.ts';
 import type { Write } from './notice.ts';
@@ -36,6 +37,15 @@ export interface Slot {
   holder?: Workload | undefined;
 }
 
+/** A release's revisions, oldest first. `unavailable` is any error but a missing permission. */
+export type HelmHistory = readonly HelmRevision[] | 'forbidden' | 'unavailable';
+
+export interface Refused {
+  of: 'eviction' | 'restart';
+  /** The API server's words. */
+  detail: string;
+}
+
 /** One namespace as a pass has read it. The parts from `names` on are filled in as `decide` asks. */
 export interface Snapshot {
   namespace: Namespace;
@@ -51,8 +61,8 @@ export interface Snapshot {
   observedAt: number;
   /** How often this process has lately written a record where its own was not, by the workload's uid. */
   recordsRestored?: ReadonlyMap<string, number> | undefined;
-  /** Evictions that this pass has had refused, by the workload's uid. */
-  refusals?: ReadonlyMap<string, string> | undefined;
+  /** What this pass has had refused, by the workload's uid. */
+  refusals?: ReadonlyMap<string, Refused> | undefined;
   /** All names of one kind, for name patterns. */
   names: Partial<Record<SourceKind, readonly string[] | 'forbidden'>>;
   /** By `sourceId`. */
@@ -60,6 +70,8 @@ export interface Snapshot {
   /** By the workload's uid. */
   children: ReadonlyMap<string, Children>;
   slots?: readonly Slot[] | undefined;
+  /** By the release's id. */
+  helmHistories?: ReadonlyMap<string, HelmHistory> | undefined;
   /** When the first sweep since `connectedAt` was completed: Infinity until there has been one. */
   firstSweepAt?: number | undefined;
 }
@@ -69,5 +81,6 @@ export type Need =
   | { read: 'names'; kinds: readonly SourceKind[] }
   | { read: 'sources'; sources: readonly SourceName[] }
   | { read: 'children'; workloads: readonly Workload[] }
+  | { read: 'helmHistory'; release: HelmRelease }
   | { read: 'firstSweep' }
   | { read: 'slots' };

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { HELM_HOOK, helmReleaseOf } from './helm.ts';
 import { isJsonObject, valueAt } from './json.ts';
 import type { SourceKind } from './kinds.ts';
 import { lenient, metadataSchema, timeSchema } from './metadata.ts';
@@ -24,6 +25,9 @@ export interface Source {
   /** Reloader's `ignore` and `match`. The other annotations may hold a copy of the data, so they are not kept. */
   ignored: boolean;
   matches: boolean;
+  /** The id of the Helm release that owns it. */
+  helmRelease: string | undefined;
+  isHelmHook: boolean;
   immutable: boolean;
   data: ReadonlyMap<string, Buffer>;
   /** A ConfigMap's `binaryData` keys. */
@@ -58,6 +62,8 @@ export function toSource(kind: SourceKind, item: unknown): Source {
     labels: metadata.labels,
     ignored: metadata.annotations[IGNORE] === 'true',
     matches: metadata.annotations[MATCH] === 'true',
+    helmRelease: helmReleaseOf(metadata.annotations)?.id,
+    isHelmHook: HELM_HOOK in metadata.annotations,
     immutable,
     data: new Map([
       ...data.map(([key, value]) => [key, Buffer.from(value ?? '', kind === 'secret' ? 'base64' : 'utf8')] as const),

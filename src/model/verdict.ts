@@ -24,12 +24,15 @@ export const REASONS = {
   quiet: 'Its sources have not been still for the quiet period.',
   'pause-period': "Reloader's `pause-period` has not passed.",
   'dry-run': '`dryRun` is on.',
-  blocked: "Another workload's rollout of the same change has failed, was undone or lost its pods.",
+  blocked:
+    "Another workload's rollout of the same change has failed, was undone or lost its pods, or the Helm release that made the change has failed.",
   window: 'Its window is closed.',
   backoff: 'It has restarted too often.',
   after: 'A workload in `reroll/after` is not done, or cannot be listed.',
   'job-active': 'An earlier Job is still running.',
+  release: 'Its Helm release is under way.',
   slot: 'All `maxConcurrentRollouts` slots are taken.',
+  refused: 'The API server refused the restart, as an admission policy or webhook makes it do.',
   restarted: 'The restart has begun.',
   gates: 'Its new pods do not match `reroll/readiness-gates` yet.',
   evicting: 'Its old pods are being evicted.',
@@ -48,6 +51,7 @@ export const EVENT_REASONS = {
   RolloutFailed: 'Warning',
   StampReverted: 'Warning',
   StalePods: 'Warning',
+  ReleaseFailed: 'Warning',
   Backoff: 'Warning',
   EvictionRefused: 'Warning',
   MissingConfig: 'Warning',
@@ -68,6 +72,8 @@ export interface Event {
   occasion?: string | number | undefined;
   /** For a warning about an annotation that does not exist. */
   unknownKey?: string | undefined;
+  /** For stale pods that are only suspected, of which nobody is notified. */
+  isDoubtful?: boolean | undefined;
   sources?: readonly { source: string; by?: string }[] | undefined;
 }
 

@@ -1,5 +1,6 @@
 import type { Revision } from './children.ts';
 import { canonicalJson, digest, valueAt } from './json.ts';
+import { REQUESTED_AT } from './names.ts';
 import { fail, ok, parseJson, parseWith, type Parsed } from './parsed.ts';
 import { migrateRecord, recordV1Schema } from './record-v1.ts';
 import { RECORD_VERSION, recordSchema, type WorkloadRecord } from './record.ts';
@@ -36,6 +37,12 @@ export function ownRecord(workload: Workload): WorkloadRecord | undefined {
 /** Whether the record on the workload is the last one that Reroll wrote. */
 export const hasLatestRecord = (workload: Workload): boolean =>
   ownRecord(workload) !== undefined && !workload.target.recordIsForeign;
+
+const LONGEST_REQUEST = 64;
+
+/** What the record's `request` is once a pass has seen the workload. */
+export const requestOf = ({ annotations }: Workload): string | undefined =>
+  annotations[REQUESTED_AT]?.slice(0, LONGEST_REQUEST);
 
 export const templateDigest = (template: unknown): string => digest(canonicalJson(template));
 

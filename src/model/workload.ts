@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { valueAt } from './json.ts';
 import type { Kind } from './kinds.ts';
 import { controllerOf, labelsSchema, lenient, metadataSchema, timeSchema } from './metadata.ts';
-import { FIELD_MANAGER, RECORD, ROLLOUT_STRATEGY } from './names.ts';
+import { FIELD_MANAGER, RECORD, REQUEST_MANAGER, ROLLOUT_STRATEGY } from './names.ts';
 import type { Labels, Selector } from './selector.ts';
 import { templateSchema, type Template } from './template.ts';
 
@@ -29,6 +29,7 @@ const specSchema = z.object({
   paused: lenient(z.boolean()),
   suspend: lenient(z.boolean()),
   concurrencyPolicy: text,
+  podManagementPolicy: text,
   restartAt: lenient(timeSchema),
   selector: lenient(
     z.union([labelSelector, labelsSchema.transform((matchLabels) => ({ matchLabels, matchExpressions: [] }))]),
@@ -60,7 +61,7 @@ const statusSchema = z.object({
   lastScheduleTime: lenient(timeSchema),
   /** A CronJob's running Jobs. */
   active: lenient(z.array(z.unknown())),
-  conditions: lenient(z.array(z.object({ type: z.string(), status: z.string(), reason: text }))),
+  conditions: lenient(z.array(z.object({ type: z.string(), status: z.string(), reason: text, message: text }))),
 });
 
 const objectSchema = z.object({
@@ -133,7 +134,9 @@ export function toWorkload(kind: Kind, item: unknown): Workload {
     ({ manager, fieldsV1 }) =>
       manager === FIELD_MANAGER && valueAt(fieldsV1, ['f:metadata', 'f:annotations', `f:${RECORD}`]) !== undefined,
   );
-  const others = managedFields.filter(({ manager, subresource }) => manager !== FIELD_MANAGER && !subresource);
+  const others = managedFields.filter(
+    ({ manager, subresource }) => manager !== FIELD_MANAGER && manager !== REQUEST_MANAGER && !subresource,
+  );
   const last = others.sort((a, b) => (a.time ?? 0) - (b.time ?? 0)).at(-1);
   // Lists of built-in kinds leave `kind` out of their items.
   const apiKind = valueAt(item, ['kind']);

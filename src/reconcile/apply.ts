@@ -1,6 +1,6 @@
 import type { ClusterApi } from '../cluster/api.ts';
 import { evictPod } from '../cluster/children.ts';
-import { hasStatus } from '../cluster/errors.ts';
+import { ApiError, hasStatus } from '../cluster/errors.ts';
 import { pathOf } from '../cluster/paths.ts';
 import { takeSlot } from '../cluster/slots.ts';
 import { createJob, patchWorkload } from '../cluster/workloads.ts';
@@ -13,7 +13,9 @@ export type Applied =
   | { ended: 'done'; more?: boolean }
   | { ended: 'gone' }
   /** What was read is out of date. */
-  | { ended: 'outdated'; refusal?: string }
+  | { ended: 'outdated' }
+  /** The API server, or an admission policy or webhook, will not have it. */
+  | { ended: 'refused'; of: 'eviction' | 'restart' | 'record'; detail: string }
   | { ended: 'failed'; error: unknown };
 
 async function evict(api: ClusterApi, { workload, action }: Verdict, signal: AbortSignal): Promise<string | undefined> {
@@ -45,13 +47,20 @@ async function attempt(api: ClusterApi, verdict: Verdict, signal: AbortSignal): 
     return { ended: (await patchInSlot(api, verdict, signal)) ? 'done' : 'outdated' };
   if (action?.type === 'job') await createJob(api, workload.namespace, action.job, signal);
   const refusal = await evict(api, verdict, signal);
-  if (refusal !== undefined) return { ended: 'outdated', refusal };
+  if (refusal !== undefined) return { ended: 'refused', of: 'eviction', detail: refusal };
   if (record) await patchWorkload(api, workload, record, action?.type === 'patch' ? action.stamp : [], { signal });
   const unblocked = action?.type === 'evict' && verdict.reason === 'eviction-refused';
   return { ended: 'done', more: unblocked || record?.run?.pending !== undefined };
 }
 
-/** Carries out one verdict. A patch on a changed object may fail as invalid before it fails as a conflict. */
+/** An admission webhook that is down gives 500. A busy server or an expired token is nothing for the owner to act on. */
+const isRefusal = (error: unknown): error is ApiError =>
+  error instanceof ApiError && error.status <= 500 && !hasStatus(error, 401, 429);
+
+/**
+ * Carries out one verdict. A patch on a changed object may fail as invalid before it fails as a conflict, and a 500 may
+ * be a passing fault of the server, so each is put down to a race once.
+ */
 export async function apply(
   api: ClusterApi,
   verdict: Verdict,
@@ -64,9 +73,17 @@ export async function apply(
     const { uid, namespace, target } = verdict.workload;
     if (hasStatus(error, 404) && error.path === pathOf(target.kind, namespace, target.name)) return { ended: 'gone' };
     // A second conflict on the same version is no race, but a refusal that would go round for ever.
-    const race = hasStatus(error, 409) ? `${uid}@${target.resourceVersion}` : hasStatus(error, 422) ? uid : undefined;
-    if (race === undefined || raced.has(race)) return { ended: 'failed', error };
-    raced.add(race);
-    return { ended: 'outdated' };
+    const race = hasStatus(error, 409)
+      ? `${uid}@${target.resourceVersion}`
+      : hasStatus(error, 422, 500)
+        ? uid
+        : undefined;
+    if (race !== undefined && !raced.has(race)) {
+      raced.add(race);
+      return { ended: 'outdated' };
+    }
+    if (!isRefusal(error)) return { ended: 'failed', error };
+    const isRestart = verdict.action !== undefined && verdict.action.type !== 'evict';
+    return { ended: 'refused', of: isRestart ? 'restart' : 'record', detail: error.detail };
   }
 }

@@ -1,5 +1,6 @@
 import pMap from 'p-map';
 import type { Cluster } from '../fleet/registry.ts';
+import { MAX_RECEIVES } from '../model/limits.ts';
 import { parseNotice, type Notice } from '../model/notice.ts';
 import { messageOf } from '../model/parsed.ts';
 import type { Notification } from '../report/notify-summary.ts';
@@ -12,6 +13,8 @@ import { sweepCluster, sweepFleet } from './sweep.ts';
 export interface Message {
   id: string;
   body: string;
+  /** This one included. */
+  receives: number;
 }
 
 type ParsedMessage<N = Notice | undefined> = Message & { notice: N };
@@ -71,7 +74,16 @@ async function settle(messages: readonly ParsedMessage[], result: Result, contex
     }
     case 'failed':
       logFailure(messages, kept.length, result.error, context);
-      return kept;
+      // SQS would move it after the last receive, but without the reason.
+      return (
+        await pMap(kept, (message) =>
+          message.receives < MAX_RECEIVES ? [message] : deadLetter(message, messageOf(result.error), context),
+        )
+      ).flat();
+    case 'refused': {
+      const retries = kept.filter(({ notice }) => notice?.scope === 'namespace' && notice.refused);
+      return retries.length > 0 ? settle(retries, failure(new Error(result.reason)), context) : [];
+    }
     case 'undeliverable':
       return (await pMap(kept, (message) => deadLetter(message, result.reason, context))).flat();
   }

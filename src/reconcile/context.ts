@@ -21,5 +21,7 @@ export type Result =
   /** Nothing went wrong, but there is more to do. */
   | { is: 'unfinished'; delay: number }
   | { is: 'failed'; error: unknown }
+  /** All is done but for a write that was refused. */
+  | { is: 'refused'; reason: string }
   /** No retry could help. */
   | { is: 'undeliverable'; reason: string };

@@ -3,6 +3,7 @@ import type { ClusterApi } from '../cluster/api.ts';
 import { readChildren } from '../cluster/children.ts';
 import { orForbidden } from '../cluster/errors.ts';
 import { readHeartbeat } from '../cluster/heartbeat.ts';
+import { readHelmHistory } from '../cluster/helm.ts';
 import { readNamespace } from '../cluster/namespaces.ts';
 import { readSlots } from '../cluster/slots.ts';
 import { listSourceNames, readSource } from '../cluster/sources.ts';
@@ -48,6 +49,10 @@ async function read(need: Need, snapshot: Snapshot, { api, settings, signal }: R
     case 'children': {
       const children = await readChildren({ api, namespace, workloads: snapshot.workloads, signal }, need.workloads);
       return { children: new Map([...snapshot.children, ...children]) };
+    }
+    case 'helmHistory': {
+      const history = await readHelmHistory(api, need.release, signal);
+      return { helmHistories: new Map(snapshot.helmHistories).set(need.release.id, history) };
     }
     case 'firstSweep': {
       const heartbeat = await orForbidden(readHeartbeat(api, signal));

@@ -13,7 +13,8 @@ import type { Context, Result } from './context.ts';
 import { openHoldCheck } from './hold-check.ts';
 import { keyFor } from './key-cache.ts';
 import { observe, type Observer } from './observe.ts';
-import { eventsOf, namespaceEvents, report } from './report.ts';
+import { PassRefusals } from './refusals.ts';
+import { namespaceEvents, notificationsOf, report, workloadEvents, type Reportable } from './report.ts';
 import { requeueAfter, scheduleRequeue, type Schedule } from './requeue.ts';
 import { countRestored, recordsRestored } from './restored-records.ts';
 import { triggerOf, writesToCarry } from './trigger.ts';
@@ -30,7 +31,7 @@ interface Pass {
   notifications: Notification[];
   /** The due time of the last delayed notice that it sent. */
   requeuedAt?: number;
-  refusals: Map<string, string>;
+  refusals: PassRefusals;
   /** The conflicts that have been put down to a race once. */
   raced: Set<string>;
   /** The workloads for which a write has failed, and the failures for which the notices must be retried. */
@@ -71,15 +72,29 @@ function applyAll(pass: Pass, verdicts: readonly Verdict[], isHeld: () => Promis
   );
 }
 
+/** A refused restart or eviction is not, as the next round puts that in the record. */
+const isGivenUp = (result: Applied): boolean =>
+  result.ended === 'failed' || (result.ended === 'refused' && result.of === 'record');
+
+const needsRound = (result: Applied): boolean =>
+  result.ended === 'done' ? !!result.more : result.ended !== 'gone' && !isGivenUp(result);
+
 function noteFailures(pass: Pass, results: readonly [Verdict, Applied][], { requeue }: Schedule): void {
   // This requeue has already scheduled its successor. Retrying it too would double the requeues.
   const hasSuccessor = requeue?.send && pass.notices.every(({ dueAt, writes }) => dueAt && writes.length === 0);
-  for (const [{ workload, action, requeueAt }, result] of results) {
-    if (result.ended === 'outdated' && result.refusal !== undefined) pass.refusals.set(workload.uid, result.refusal);
-    if (result.ended !== 'failed') continue;
-    pass.failed.add(workload.uid);
-    if (!hasSuccessor || action || requeueAt === undefined) pass.errors.push(result.error);
+  for (const [verdict, result] of results) {
+    const { workload, action, requeueAt } = verdict;
+    if (result.ended === 'refused') pass.refusals.note(verdict, result);
+    if (isGivenUp(result)) pass.failed.add(workload.uid);
+    if (result.ended === 'failed' && (!hasSuccessor || action || requeueAt === undefined))
+      pass.errors.push(result.error);
   }
+}
+
+async function reportIn(pass: Pass, events: readonly Reportable[], context: Context): Promise<void> {
+  const reported = await report(pass.api, pass.cluster.id, events, context);
+  for (const notification of notificationsOf(pass.cluster.id, reported)) pass.notifications.push(notification);
+  pass.refusals.noteReported(reported);
 }
 
 /** Gives true if there is more to do on a fresh read. */
@@ -89,7 +104,11 @@ async function round(pass: Pass, context: Context): Promise<boolean> {
   const { signal } = context;
   const isHeld = openHoldCheck(api, cluster.id, namespace, context);
   const key: Observer['key'] = (workloads) => keyFor(api, workloads, signal);
-  const known = { trigger: triggerOf(pass.notices), refusals, recordsRestored: recordsRestored(api) };
+  const known = {
+    trigger: triggerOf(pass.notices),
+    refusals: refusals.ofActions,
+    recordsRestored: recordsRestored(api),
+  };
   const seen = await observe(namespace, { api, settings, connectedAt, key, signal, ...known });
   if (!seen) return false;
 
@@ -102,13 +121,13 @@ async function round(pass: Pass, context: Context): Promise<boolean> {
   countRestored(api, applied);
 
   const events = [
-    ...results.flatMap((result) => eventsOf(...result)),
+    ...applied.flatMap(({ workload, events }) => workloadEvents(workload, events)),
     ...namespaceEvents(seen.snapshot.namespace, seen.problems),
   ];
-  for (const notification of await report(api, cluster.id, events, context)) pass.notifications.push(notification);
+  await reportIn(pass, events, context);
   if (next !== undefined) await sendRequeue(pass, next, scheduled, context);
   noteFailures(pass, results, scheduled);
-  return results.some(([, result]) => result.ended === 'outdated' || (result.ended === 'done' && result.more));
+  return results.some(([, result]) => needsRound(result));
 }
 
 /** Adds to `notifications` as it goes. A workload whose write fails does not keep the others from being served. */
@@ -127,7 +146,7 @@ export async function runPass(
     namespace,
     notices,
     notifications,
-    refusals: new Map(),
+    refusals: new PassRefusals(),
     raced: new Set(),
     failed: new Set(),
     errors: [],
@@ -141,7 +160,11 @@ export async function runPass(
     if (entry?.ok) pass.cluster = entry.value;
     more = await round(pass, context);
   }
+  await reportIn(pass, pass.refusals.events(), context);
+  await pass.refusals.end(api, notices, !more && pass.errors.length === 0, context);
   if (pass.errors.length > 0) return { is: 'failed', error: pass.errors[0] };
   // It is out of time, or up against a busy writer.
-  return more ? { is: 'unfinished', delay: rounds < MAX_ROUNDS ? 0 : 2 * SECOND } : { is: 'done' };
+  if (more) return { is: 'unfinished', delay: rounds < MAX_ROUNDS ? 0 : 2 * SECOND };
+  const reason = pass.refusals.reason();
+  return reason === undefined ? { is: 'done' } : { is: 'refused', reason };
 }

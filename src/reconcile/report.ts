@@ -1,14 +1,13 @@
 import pMap from 'p-map';
 import type { ClusterApi } from '../cluster/api.ts';
-import { ApiError } from '../cluster/errors.ts';
 import type { Cluster } from '../fleet/registry.ts';
 import type { Namespace } from '../model/metadata.ts';
 import type { Metric } from '../model/metrics.ts';
 import { messageOf } from '../model/parsed.ts';
-import { EVENT_REASONS, type Event, type Verdict } from '../model/verdict.ts';
+import { EVENT_REASONS, type Event } from '../model/verdict.ts';
+import type { Workload } from '../model/workload.ts';
 import { aboutNamespace, aboutWorkload, postEvent, type Involved } from '../report/events.ts';
 import type { Notification } from '../report/notify-summary.ts';
-import type { Applied } from './apply.ts';
 import type { Context } from './context.ts';
 
 const EVENTS_AT_ONCE = 16;
@@ -24,6 +23,9 @@ const TOPICS: Partial<Record<Event['reason'], Notification['topic']>> = {
   Restarted: 'restart',
   RolloutFailed: 'failure',
   StampReverted: 'failure',
+  StalePods: 'failure',
+  ReleaseFailed: 'failure',
+  WriteRefused: 'failure',
   Backoff: 'backoff',
 };
 
@@ -34,17 +36,8 @@ export interface Reportable {
   event: Event;
 }
 
-/** A verdict's own events if it was applied, or the server's refusal. */
-export function eventsOf({ workload, events }: Verdict, result: Applied): Reportable[] {
-  const about = { about: aboutWorkload(workload), id: workload.id };
-  if (result.ended === 'done') return events.map((event) => ({ ...about, event }));
-  if (result.ended !== 'failed' || !(result.error instanceof ApiError)) return [];
-  // A busy server is nothing for the owner to act on. An admission webhook that is down gives 500.
-  if (result.error.status === 429 || result.error.status > 500) return [];
-  return [
-    { ...about, event: { reason: 'WriteRefused', message: `Reroll's write was refused: ${result.error.message}` } },
-  ];
-}
+export const workloadEvents = (workload: Workload, events: readonly Event[]): Reportable[] =>
+  events.map((event) => ({ about: aboutWorkload(workload), id: workload.id, event }));
 
 /** For the kinds that could not be listed. */
 export const namespaceEvents = (namespace: Namespace, problems: readonly string[]): Reportable[] =>
@@ -54,35 +47,39 @@ export const namespaceEvents = (namespace: Namespace, problems: readonly string[
     event: { reason: 'Unreadable', message },
   }));
 
-/** Makes Events, log lines and metrics of the decision's events, and gives the notifications. What has been done stands even if this fails. */
+/** Makes Events, log lines and metrics, and gives what was no repeat. What has been done stands even if this fails. */
 export async function report(
   api: ClusterApi,
   cluster: string,
   events: readonly Reportable[],
   { log, metrics, signal }: Context,
-): Promise<Notification[]> {
-  const notifications: Notification[] = [];
-  await pMap(
+): Promise<Reportable[]> {
+  const reported = await pMap(
     events,
     async ({ about, id, event }) => {
-      const { reason, message, sources = [] } = event;
+      const { reason, message } = event;
       const where = { cluster, namespace: about.namespace, workload: id };
       const fresh = await postEvent(api, about, event, signal).catch((error: unknown) => {
         log.warn('event not written', { ...where, error: messageOf(error) });
         return true;
       });
-      if (!fresh) return;
+      if (!fresh) return [];
       const warning = EVENT_REASONS[reason] === 'Warning';
       log[warning ? 'warn' : 'info'](reason, { ...where, detail: message });
       const metric = METRICS[reason] ?? (warning ? 'Warnings' : undefined);
       if (metric) metrics.add(metric, 1, cluster);
-      const topic = TOPICS[reason];
-      if (topic) notifications.push({ ...where, topic, sources, message });
+      return [{ about, id, event }];
     },
     { concurrency: EVENTS_AT_ONCE },
   );
-  return notifications;
+  return reported.flat();
 }
+
+export const notificationsOf = (cluster: string, reported: readonly Reportable[]): Notification[] =>
+  reported.flatMap(({ about: { namespace }, id, event: { reason, message, sources = [], isDoubtful } }) => {
+    const topic = TOPICS[reason];
+    return topic && !isDoubtful ? [{ cluster, namespace, workload: id, topic, sources, message }] : [];
+  });
 
 /** One message for each target. A chat that is down is counted, and never holds up a rollout. */
 export async function sendNotifications(

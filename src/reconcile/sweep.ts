@@ -1,11 +1,13 @@
 import pMap from 'p-map';
 import type { ClusterApi } from '../cluster/api.ts';
 import { readFeed, readHeartbeat, writeFeed, writeHeartbeat } from '../cluster/heartbeat.ts';
-import { ownRecord } from '../model/workload-record.ts';
+import { readRefusals, writeRefusals } from '../cluster/refusals.ts';
 import { hasSourceNotice, isOfInterest, type WorkloadConfig } from '../decision/queries.ts';
 import type { Cluster } from '../fleet/registry.ts';
 import { NOTICE_VERSION, type ClusterNotice, type FleetNotice } from '../model/notice.ts';
-import { stateOf } from '../model/record.ts';
+import { standingRefusal, type Refusals } from '../model/refusal.ts';
+import { coversNamespace } from '../model/scope.ts';
+import { statusOf } from '../model/workload-status.ts';
 import type { Outgoing } from '../queue/queue.ts';
 import type { Context } from './context.ts';
 import { isFeedSilent, isSweepDue } from './schedule.ts';
@@ -31,9 +33,10 @@ export async function sweepFleet(
   await queue.send(due.flat(), signal);
 }
 
-function summaryOf(config: WorkloadConfig) {
-  const record = ownRecord(config.workload);
-  return { namespace: config.workload.namespace, managed: config.managed, state: record && stateOf(record) };
+function summaryOf({ workload, managed }: WorkloadConfig, refusals: Refusals) {
+  const { state, needsAction = false } = statusOf(workload, refusals) ?? {};
+  const { namespace, uid } = workload;
+  return { namespace, uid, managed, state, needsAction, hasRefusal: standingRefusal(workload, refusals) !== undefined };
 }
 
 async function beat(
@@ -54,6 +57,9 @@ async function beat(
     metrics.add('SilentFeeds', 1, id);
     log.warn('feed is silent', { cluster: id });
   }
+  const degraded = found.filter(({ needsAction }) => needsAction).length;
+  metrics.add('DegradedWorkloads', degraded, id);
+  if (degraded > 0) log.warn('workloads need action', { cluster: id, degraded });
   metrics.add('Sweeps', 1, id);
   log.info('swept', { cluster: id, ...counts, problems });
 }
@@ -69,18 +75,39 @@ export async function sweepCluster(cluster: Cluster, notice: ClusterNotice, cont
   const trigger = { writes, everything: false, dueAt: [] };
   const named = writes.length > 0 && writes.every(({ name }) => name !== undefined);
   const wanted = (config: WorkloadConfig) => isOfInterest(config) && (!named || hasSourceNotice(config, trigger));
+  // A cluster must be swept even if Reroll's own ConfigMaps are out of reach.
+  const refusals: Refusals = (sweep && (await readRefusals(api, signal).catch(() => undefined))) ?? new Map();
   const { items, problems } = await listManaged(
     api,
     cluster.settings,
-    (config) => (wanted(config) ? summaryOf(config) : undefined),
+    (config) => (wanted(config) ? summaryOf(config, refusals) : undefined),
     signal,
   );
   const namespaces = [...new Set(items.map(({ namespace }) => namespace))];
+  const refused = items.filter(({ hasRefusal }) => hasRefusal);
+  const refusedIn = new Set(refused.map(({ namespace }) => namespace));
   await context.queue.send(
     namespaces.map((namespace) => ({
-      notice: { version, scope: 'namespace', cluster: cluster.id, namespace, writes, sweep },
+      notice: {
+        version,
+        scope: 'namespace',
+        cluster: cluster.id,
+        namespace,
+        writes,
+        sweep,
+        refused: refusedIn.has(namespace) || undefined,
+      },
     })),
     signal,
   );
   if (sweep) await beat(api, cluster, items, problems, context);
+  // The sweep has not looked at a namespace that the settings leave out.
+  const ended = [...refusals].filter(
+    ([uid, { namespace }]) => coversNamespace(cluster.settings, namespace) && !refused.some((one) => one.uid === uid),
+  );
+  await writeRefusals(
+    api,
+    ended.map(([uid]) => [uid, null]),
+    signal,
+  );
 }

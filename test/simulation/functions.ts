@@ -89,12 +89,14 @@ export class Functions {
     const error = (what, fields) => {
       pass.unfinished = true;
       world.log(`  pass ${pass.number}: ${what}`);
-      if (fields.error !== TIMED_OUT) this.errors.push(new Error(`${what}: ${JSON.stringify(fields)}`));
+      if ((fields.error ?? fields.reason) !== TIMED_OUT)
+        this.errors.push(new Error(`${what}: ${JSON.stringify(fields)}`));
     };
     return {
       fleet: { api: async () => api, registry: { get: async () => ({ ok: true, value: world.cluster }) } },
       queue: {
         send: (items) => this.#step(pass, { send: items }, () => items.forEach((one) => this.#send(pass, one))),
+        deadLetter: (letter) => this.#step(pass, { letter }, () => world.feed.lost++),
       },
       log: { info: nothing, warn: nothing, error },
       metrics: { add: nothing },

@@ -5,7 +5,7 @@ import type { PlanOptions } from '../commands/plan.ts';
 import { clusterIdOption, examples, kubeFlags, namespaceOption, outputFlag, stackFlags, withFlags } from '../flags.ts';
 
 /** Settings live in the registry, which someone inspecting a cluster may have no access to. */
-const settingsFlags = (command: Command) =>
+export const settingsFlags = (command: Command) =>
   stackFlags(
     command
       .optionsGroup('The settings to judge by (default: the default ones):')

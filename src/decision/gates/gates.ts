@@ -10,6 +10,7 @@ import type { Status } from '../status.ts';
 import type { WorkloadState } from '../workload-state.ts';
 import { waitForBackoff } from './backoff.ts';
 import { waitForFailure } from './failures.ts';
+import { waitForRecreation, waitForRelease } from './helm.ts';
 import { namespaceHold } from './hold.ts';
 import { waitForOrder, type Order } from './order.ts';
 import { waitForQuiet } from './quiet.ts';
@@ -24,9 +25,13 @@ export interface Neighbours {
 
 type Gate = (state: WorkloadState, neighbours: Neighbours) => Status | undefined;
 
+export const waitForConfig = (context: DecisionContext, { missing }: Drift): Status | undefined =>
+  missing.length > 0 ? (waitForRecreation(context) ?? { reason: 'missing-config', missing }) : undefined;
+
 /** What stops a restart at any stage. No time ends these: a notice or a sweep tells. */
-function waitForHalt({ options, snapshot, settings }: DecisionContext, { missing }: Drift): Status | undefined {
-  if (missing.length > 0) return { reason: 'missing-config', missing };
+function waitForHalt(context: DecisionContext, drift: Drift): Status | undefined {
+  const { options, snapshot, settings } = context;
+  if (drift.missing.length > 0) return waitForConfig(context, drift);
   const by = namespaceHold(snapshot, settings) ?? (options.hold ? `its ${HOLD}` : undefined);
   if (by !== undefined) return { reason: 'hold', by };
   return options.brokenGuard === undefined ? undefined : { reason: 'bad-annotation', problem: options.brokenGuard };
@@ -67,6 +72,8 @@ const GATES: readonly Gate[] = [
     (state, { order, states }) => waitForOrder(state, order, states),
     waitForActiveJob,
   ]),
+  // Last, as it costs a request, and most releases end within the quiet period.
+  waitForRelease,
 ];
 
 const firstOf = (gates: readonly Gate[], state: WorkloadState, neighbours: Neighbours): Status | undefined =>

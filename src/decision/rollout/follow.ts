@@ -1,6 +1,7 @@
 // Somebody else's rollout: a creation, a release or an undo. Reroll follows it to learn whether it replaces the stale
 // pods, and to see the sources once more after its pods have started.
 import { inLaterSecond } from '../../model/duration.ts';
+import { REQUEST_MANAGER } from '../../model/names.ts';
 import type { Follow } from '../../model/record.ts';
 import { hasRecordedTemplate, recordOfTemplate } from '../../model/workload-record.ts';
 import { writesToWorkload } from '../config/notices.ts';
@@ -11,7 +12,9 @@ export type Stuck = Obstacle | 'failed' | 'partition' | 'timed-out';
 
 /** Who has changed the workload since its record, if anything tells. Our own next write can erase the trace. */
 export function lastManagerOf({ workload, record, snapshot }: DecisionContext): string | undefined {
-  const write = writesToWorkload(snapshot.trigger, workload.target).at(-1);
+  const write = writesToWorkload(snapshot.trigger, workload.target).findLast(
+    ({ manager }) => manager !== REQUEST_MANAGER,
+  );
   const { manager, at = 0 } = workload.lastChange ?? {};
   const recent = inLaterSecond(record?.at ?? 0, at) ? undefined : manager;
   const recorded = recordOfTemplate(workload)?.follow?.by;

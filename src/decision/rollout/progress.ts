@@ -60,7 +60,7 @@ function stepOfEviction(context: DecisionContext, rollout: Rollout, sources: str
   const lastStep = Math.max(rollout.resumed ?? rollout.at, ...livePods(context).map(({ createdAt }) => createdAt));
   const requeueAt = pollAt(lastStep, now);
   const refusal = snapshot.refusals?.get(workload.uid);
-  if (refusal !== undefined) return { status: { reason: 'eviction-refused', refusal, requeueAt } };
+  if (refusal?.of === 'eviction') return { status: { reason: 'eviction-refused', refusal: refusal.detail, requeueAt } };
   // A replacement made in the second of the restart would count as stale.
   if (!inLaterSecond(now, rollout.at)) return { status: { reason: 'evicting', sources, requeueAt: now + SECOND } };
   const isRetry = next.length > 0 && record?.reason === 'eviction-refused';

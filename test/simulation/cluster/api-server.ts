@@ -40,9 +40,10 @@ function patch(workload, operations, pass) {
   world.watch.said?.(workload, record.reason, pass);
   // The first step of a restart by eviction changes only the record.
   const beginsEvictions = workload.evict && record.verdict === 'restart' && record.rollout?.at >= pass.at;
-  if (!write.rolls && !beginsEvictions) return;
+  if (!write.rolls && !beginsEvictions) return undefined;
   workload.restarts.push(write);
   world.watch.restarted?.(workload, write);
+  return { metadata, spec };
 }
 
 function evict(namespace, name, { deleteOptions }, pass) {

@@ -1,0 +1,113 @@
+// Which workloads `reroll wait` is to wait for. Anything that would leave it with nothing to do is an error.
+import { hasStatus } from '../../cluster/errors.ts';
+import { list } from '../../cluster/list.ts';
+import { pathOf } from '../../cluster/paths.ts';
+import { getWorkload } from '../../cluster/workloads.ts';
+import { configOfWorkload, type WorkloadConfig } from '../../decision/queries.ts';
+import { kindsOf, SOURCE_KINDS, SOURCES, type Kind, type SourceKind } from '../../model/kinds.ts';
+import type { Namespace } from '../../model/metadata.ts';
+import { isObjectName } from '../../model/names.ts';
+import { formatSelector, matchesSelector, type Selector } from '../../model/selector.ts';
+import { KIND_NAMES } from '../../model/settings.ts';
+import { NO_NOTICE } from '../../model/snapshot.ts';
+import { sourceId, type SourceName } from '../../model/source.ts';
+import { joinWorkloadRefs, toWorkload, type Workload } from '../../model/workload.ts';
+import { assumedSettings, whyLeftOut } from '../inspect/explanation.ts';
+import { byPlace } from '../inspect/read.ts';
+import type { Basis } from '../inspect/settings.ts';
+import { parseTarget } from '../inspect/target.ts';
+import type { Kube } from '../kube/open.ts';
+import { UsageError } from '../usage-error.ts';
+
+export interface Wanted {
+  workloads: { kind: Kind; name: string }[];
+  sources: SourceName[];
+  selector: Selector | undefined;
+}
+
+const allKinds = ({ settings }: Basis) => kindsOf({ ...settings, kinds: [...KIND_NAMES] });
+
+const sourceKindOf = (called: string): SourceKind | undefined =>
+  called === 'cm' ? 'configmap' : SOURCE_KINDS.find((kind) => [kind, SOURCES[kind].resource].includes(called));
+
+export function parseWanted(texts: readonly string[], selector: Selector | undefined, basis: Basis): Wanted {
+  const wanted: Wanted = { workloads: [], sources: [], selector };
+  for (const text of texts) {
+    const [called = '', name = '', ...rest] = text.split('/');
+    const kind = sourceKindOf(called.toLowerCase());
+    if (kind && isObjectName(name) && rest.length === 0) wanted.sources.push({ kind, name });
+    else wanted.workloads.push(parseTarget(text, allKinds(basis)));
+  }
+  if (selector && wanted.workloads.length > 0) throw new UsageError('name workloads or give -l, not both');
+  return wanted;
+}
+
+/** A kind that the settings turn on must be listed, or its stale pods would go unseen. Any other may have records too. */
+async function listAll({ api }: Kube, namespace: string, basis: Basis): Promise<Workload[]> {
+  const enabled = kindsOf(basis.settings);
+  const lists = await Promise.all(
+    allKinds(basis).map((kind) =>
+      list(api, { path: pathOf(kind, namespace) }, (item) => toWorkload(kind, item)).catch((error: unknown) => {
+        const isEnabled = enabled.some(({ resource }) => resource === kind.resource);
+        if (!hasStatus(error, 404, ...(isEnabled ? [] : [403]))) throw error;
+        return [];
+      }),
+    ),
+  );
+  return joinWorkloadRefs(lists.flat()).sort(byPlace);
+}
+
+/** Nothing for a workload that is not managed. A name pattern is tried on `sources`. */
+function managedConfig(
+  workload: Workload,
+  namespace: Namespace,
+  basis: Basis,
+  sources: readonly SourceName[] = [],
+): WorkloadConfig | undefined {
+  const settings = assumedSettings(basis, workload, namespace);
+  if (workload.deleting || whyLeftOut(workload, namespace, settings) !== undefined) return undefined;
+  const namesOf = (kind: SourceKind) => sources.filter((one) => one.kind === kind).map(({ name }) => name);
+  const names = { configmap: namesOf('configmap'), secret: namesOf('secret') };
+  const config = configOfWorkload(workload, { namespace, names, trigger: NO_NOTICE }, settings);
+  return config.managed ? config : undefined;
+}
+
+async function findNamed(kube: Kube, { kind, name }: Wanted['workloads'][number], namespace: Namespace, basis: Basis) {
+  const id = `${kind.aliases[0]}/${name}`;
+  const workload = await getWorkload(kube.api, kind, namespace.name, name);
+  if (!workload) throw new Error(`context ${kube.context} has no ${id} in ${namespace.name}: check -n and --context`);
+  if (managedConfig(workload, namespace, basis)) return workload;
+  throw new Error(`Reroll does not manage ${id}. To see why: reroll explain ${id} -n ${namespace.name}`);
+}
+
+export const noReaderError = (source: string, namespace: string): Error =>
+  new Error(
+    `no managed workload in ${namespace} watches ${source}. To see what they watch: reroll plan -n ${namespace}`,
+  );
+
+async function findListed(kube: Kube, wanted: Wanted, namespace: Namespace, basis: Basis): Promise<Workload[]> {
+  const { sources, selector = [] } = wanted;
+  const configs = (await listAll(kube, namespace.name, basis))
+    .filter(({ labels }) => matchesSelector(selector, labels))
+    .flatMap((workload) => managedConfig(workload, namespace, basis, sources) ?? []);
+  if (configs.length === 0 && (sources.length === 0 || selector.length > 0)) {
+    const which = selector.length > 0 ? ` that matches ${formatSelector(selector)}` : '';
+    throw new Error(`context ${kube.context} has no managed workload in ${namespace.name}${which}: check -n and -l`);
+  }
+  if (sources.length === 0) return configs.map(({ workload }) => workload);
+
+  const readers = sources.map(sourceId).flatMap((id) => {
+    const found = configs.filter(({ watches }) => watches.some((watch) => watch.id === id));
+    if (found.length === 0) throw noReaderError(id, namespace.name);
+    return found;
+  });
+  return readers.map(({ workload }) => workload);
+}
+
+/** With nothing named, every managed workload of the namespace. */
+export async function select(kube: Kube, wanted: Wanted, namespace: Namespace, basis: Basis): Promise<Workload[]> {
+  const named = await Promise.all(wanted.workloads.map((one) => findNamed(kube, one, namespace, basis)));
+  const listed =
+    named.length === 0 || wanted.sources.length > 0 ? await findListed(kube, wanted, namespace, basis) : [];
+  return [...new Map([...listed, ...named].map((workload) => [workload.id, workload])).values()];
+}
