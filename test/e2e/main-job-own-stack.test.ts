@@ -4,6 +4,7 @@ import { settingsSchema } from '../../src/model/settings.ts';
 import { startApiProxy } from '../support/api-proxy.ts';
 import { test, until } from '../support/e2e.ts';
 import { configMap, deployment, secret } from '../support/objects.ts';
+import { metricOf } from '../support/scenes.ts';
 import { startOwnStack } from '../support/stack.ts';
 
 let stack;
@@ -83,8 +84,10 @@ test('a notice for a cluster that is down is dead-lettered after five receives, 
   const letters = await until('the dead letter', async () =>
     (await ns.pending()).length === 0 ? ns.deadLetters() : undefined,
   );
-  // The sixth receive is the one that moves it.
-  expect(letters.map(({ receives }) => receives)).toEqual([6]);
+  expect(letters.map(({ attributes }) => JSON.stringify(attributes))).toEqual([
+    expect.stringContaining('cannot reach'),
+  ]);
+  await until('the count', async () => (await metricOf(ns, 'DeadLettered')) === 1);
   await stack.apiServer.start();
   expect(await ns.rollouts(web)).toBe(0);
 

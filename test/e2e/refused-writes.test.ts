@@ -1,11 +1,12 @@
 import { expect } from 'vitest';
+import { readRefusals } from '../../src/cluster/refusals.ts';
 import { startApiProxy } from '../support/api-proxy.ts';
 import { test, until } from '../support/e2e.ts';
-import { AUTO, deployment } from '../support/objects.ts';
-import { eventsCome, expectRollouts, installWeb } from '../support/scenes.ts';
+import { AUTO, configMap, deployment } from '../support/objects.ts';
+import { eventsCome, expectRollouts, installWeb, metricOf } from '../support/scenes.ts';
 
 for (const status of [403, 409]) {
-  test.concurrent(`a stamp refused with ${status} spares the neighbour, is reported, and ends as a dead letter`, async ({
+  test.concurrent(`a stamp refused with ${status} spares the neighbour, is reported, and ends as one dead letter`, async ({
     stack,
     namespace,
     onTestFinished,
@@ -26,7 +27,17 @@ for (const status of [403, 409]) {
     await ns.edit(config, { value: 'b' });
     await ns.current(web);
     await until('a dead letter', async () => (await ns.deadLetters()).length > 0);
-    await ns.idle();
+    for (const name of ['one', 'two', 'three']) {
+      await ns.apply(configMap(name, {}));
+      await ns.idle();
+    }
+    expect((await ns.deadLetters()).map(({ attributes }) => JSON.stringify(attributes))).toEqual([
+      expect.stringContaining('freeze'),
+    ]);
+    expect(await ns.record(guarded)).toMatchObject({
+      reason: 'refused',
+      sources: { 'configmap/app': { state: 'pending' } },
+    });
     expect(await eventsCome(ns, guarded, 'WriteRefused')).toEqual([expect.stringContaining('"freeze" denied')]);
     expect([await ns.rollouts(web), await ns.rollouts(guarded)]).toEqual([1, 0]);
     expect((await ns.sent()).length - before).toBeLessThan(15);
@@ -37,7 +48,7 @@ for (const status of [403, 409]) {
   });
 }
 
-test.concurrent('an admission webhook that is down is reported on the workload', async ({
+test.concurrent('an admission webhook that is down is reported on the workload, and tried again', async ({
   stack,
   namespace,
   onTestFinished,
@@ -45,7 +56,6 @@ test.concurrent('an admission webhook that is down is reported on the workload',
   let down = false;
   const proxy = await startApiProxy(stack.planes.local, async ({ method, path }) => {
     if (!down || method !== 'PATCH' || !path.endsWith('/web')) return undefined;
-    down = false;
     return {
       status: 500,
       body: { kind: 'Status', message: 'Internal error occurred: failed calling webhook "policy"' },
@@ -57,5 +67,35 @@ test.concurrent('an admission webhook that is down is reported on the workload',
   down = true;
   await ns.edit(config, { value: 'b' });
   expect(await eventsCome(ns, web, 'WriteRefused')).toEqual([expect.stringContaining('failed calling webhook')]);
+  // No sweep comes here, so it is the retry that rolls it.
+  down = false;
   await expectRollouts(ns, web, 1);
+});
+
+test.concurrent('a refusal of the record is stored until the change is taken back', async ({
+  stack,
+  namespace,
+  onTestFinished,
+}) => {
+  let refusing = false;
+  const proxy = await startApiProxy(stack.planes.local, async ({ method, path }) =>
+    refusing && method === 'PATCH' && path.endsWith('/web') ? { status: 400, body: { message: 'frozen' } } : undefined,
+  );
+  onTestFinished(proxy.stop);
+  const ns = await namespace({ address: proxy.address });
+  const { config, web } = await installWeb(ns);
+  const { uid } = (await ns.get(web)).metadata;
+  const stored = async () => (await readRefusals(ns.api)).get(uid);
+  refusing = true;
+  await ns.edit(config, { value: 'b' });
+  await until('a dead letter', async () => (await ns.deadLetters()).length > 0);
+  await ns.sweep();
+  await ns.idle();
+  expect(await stored()).toMatchObject({ sources: ['configmap/app'], message: "Reroll's write was refused: frozen" });
+  expect([(await ns.deadLetters()).length, (await ns.events(web)).length]).toEqual([1, 1]);
+  expect(await metricOf(ns, 'DegradedWorkloads')).toBe(1);
+
+  await ns.edit(config, { value: 'a' });
+  await ns.sweep();
+  expect(await stored()).toBeUndefined();
 });

@@ -4,8 +4,13 @@ import { histories } from './arbitraries.ts';
 import { pacedHistories } from './pacing/arbitraries.ts';
 import { runPaced } from './pacing/run.ts';
 import { run } from './run.ts';
+import { historiesWithWait, runWithWait } from './wait.ts';
 
-export const SUITES = { decision: { arbitrary: histories, run }, pacing: { arbitrary: pacedHistories, run: runPaced } };
+export const SUITES = {
+  decision: { arbitrary: histories, run },
+  pacing: { arbitrary: pacedHistories, run: runPaced },
+  wait: { arbitrary: historiesWithWait, run: runWithWait },
+};
 
 /** The nth history of a seed. Each has a generator of its own, so that it can be run again alone. */
 export const parametersOf = (seed, index) => ({

@@ -14,7 +14,7 @@ export function watchedSince({ writes }, { id }) {
 
 /** The writes with which others changed the template or the opt-in, or took the record away. */
 export const writesByOthers = ({ writes }) =>
-  writes.filter(({ by, before, after }) => by !== 'reroll' && before !== after);
+  writes.filter(({ by, before, after }) => by !== 'reroll' && by !== 'reroll-wait' && before !== after);
 
 const carries = (pass, write) => pass.messages.some(({ audited }) => audited.includes(write));
 

@@ -39,7 +39,7 @@ async function restore(namespace) {
  * Runs a history to its end. `findings` has each miss, false `current` and needless restart as `class: case`, once.
  * `violations` says what went wrong outside the named cases.
  */
-export function run(history) {
+export function run(history, moreSteps) {
   return World.with(history, async (world) => {
     const namespace = world.namespace('shop');
     const findings = new Set();
@@ -78,7 +78,7 @@ export function run(history) {
     };
 
     await install(namespace, history);
-    for (const step of history.steps) await take(namespace, step);
+    for (const step of history.steps) await take(namespace, step, moreSteps);
     await restore(namespace);
     await settle();
     if (world.feed.lost === 0) judgeAtRest();

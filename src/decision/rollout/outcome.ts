@@ -28,13 +28,15 @@ export function outcomeOf(workload: Workload): Outcome {
   const { state } = statusOf(workload, new Map()) ?? {};
   if (state === 'refused') return { state };
   if (record.unreadable) return { state: 'unreadable' };
-  if (state === 'waiting' || record.reason === 'missing-config') return { state: 'waiting' };
+  // Config that is missing may come back with another value, and a rollout's reason does not show that it is.
+  const isUnseen = Object.values(record.sources).some((source) => source.state === 'missing' || source.lastSeen);
+  if (state === 'waiting' || (isUnseen && state !== 'failed')) return { state: 'waiting' };
   if (state === 'stale') return { state: record.reason === 'restarted' ? 'waiting' : state };
   if (workload.kind.runsJobs) return { state: 'current' };
 
   const status = rolloutStatus(workload);
   const isInStatus = isEndInStatus(workload, record);
-  if (isInStatus && status === 'done' && !hasOlderPods(workload)) return { state: 'current' };
+  if (isInStatus && !isUnseen && status === 'done' && !hasOlderPods(workload)) return { state: 'current' };
   if (state === 'failed') return { state, isRecorded: true };
   // Evictions and restarts in place go on beside a rollout that has failed.
   if (status === 'failed' && !record.rollout?.evict && !restartsInPlace(workload))
