@@ -9,3 +9,4 @@ export { observeSource, type ObservedSource } from './drift/observed-source.ts';
 export { namespaceHold } from './gates/hold.ts';
 export { orderOf } from './gates/order.ts';
 export { reloaderVariable } from './peers/reloader.ts';
+export { trialStamp } from './rollout/stamp.ts';

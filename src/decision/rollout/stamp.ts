@@ -1,12 +1,15 @@
 import { formatTime, SECOND } from '../../model/duration.ts';
 import { isJsonObject, pointerTo, valueAt, type PatchOperation } from '../../model/json.ts';
-import { LAST_RELOADED_FROM, RESTARTED_AT, WAVE_HASH } from '../../model/names.ts';
+import { isObjectName, LAST_RELOADED_FROM, RESTARTED_AT, WAVE_HASH } from '../../model/names.ts';
+import { ABSENT } from '../../model/record.ts';
 import { restartsInPlace, type Workload } from '../../model/workload.ts';
+import type { WorkloadConfig } from '../config/workload-config.ts';
 import type { DecisionContext } from '../context.ts';
 import type { Drift } from '../drift/drift.ts';
 import type { ObservedSource } from '../drift/observed-source.ts';
 import { currentWaveHash } from '../peers/stamps.ts';
 import { DELETED_HASH, reloaderContainer, reloaderHash, reloaderVariable } from '../peers/reloader.ts';
+import { waveHash } from '../peers/wave.ts';
 import { hasOlderPods, isOnDelete, rolloutStatus } from './rollout-status.ts';
 
 export interface Stamp {
@@ -50,7 +53,19 @@ function templateEditor({ target, rawTemplate }: Workload) {
   return { template, operations, annotate, setVariable };
 }
 
-function lastReloadedFrom({ watch, value }: ObservedSource, { namespace, template }: Workload, now: number): string {
+/** A source that has changed, as far as a stamp shows it. */
+type Change = Pick<ObservedSource, 'watch' | 'source' | 'lastWrite'> & { value: { fingerprint: string } };
+
+interface Cause {
+  changed: readonly Change[];
+  /** A function, since only a Wave workload under `env-vars` needs it. */
+  wave: () => string | undefined;
+  hasOldPods: boolean;
+}
+
+type Stamped = Pick<WorkloadConfig, 'workload' | 'options' | 'selection'>;
+
+function lastReloadedFrom({ watch, value }: Change, { namespace, template }: Workload, now: number): string {
   return JSON.stringify({
     type: watch.kind.toUpperCase(),
     name: watch.name,
@@ -61,8 +76,8 @@ function lastReloadedFrom({ watch, value }: ObservedSource, { namespace, templat
   });
 }
 
-export function stampFor(context: DecisionContext, { due }: Drift): Stamp {
-  const { workload, options, selection, record, snapshot, now } = context;
+// The admission policy accepts only these forms: keep src/install/stamp-forms.ts in step.
+function makeStamp({ workload, options, selection }: Stamped, cause: Cause, now: number): Stamp {
   if (options.strategy === 'evict') return { operations: [], template: workload.rawTemplate };
   if (restartsInPlace(workload)) {
     // Argo keeps a pod that was created in the very second of `restartAt`.
@@ -71,21 +86,37 @@ export function stampFor(context: DecisionContext, { due }: Drift): Stamp {
   }
 
   const editor = templateEditor(workload);
-  const changed = due.map(({ observed }) => observed).filter(({ state }) => state === 'seen');
   if (options.strategy === 'annotations') {
-    const [last] = changed.toSorted((a, b) => b.lastWrite - a.lastWrite);
+    const [last] = cause.changed.toSorted((a, b) => b.lastWrite - a.lastWrite);
     if (last) editor.annotate(LAST_RELOADED_FROM, lastReloadedFrom(last, workload, now));
   } else {
-    for (const { watch, source } of changed.filter(({ watch }) => watch.rule !== undefined)) {
+    for (const { watch, source } of cause.changed.filter(({ watch }) => watch.rule !== undefined)) {
       const hash = source ? reloaderHash(source) : DELETED_HASH;
       editor.setVariable(reloaderContainer(watch.references), reloaderVariable(watch), hash);
     }
-    const wave = selection.waveExtras && currentWaveHash(context, snapshot.sources);
+    const wave = selection.waveExtras && cause.wave();
     if (wave) editor.annotate(WAVE_HASH, wave);
   }
   // A hash that comes again gives the current template, or an earlier one whose stale pods would then stay.
-  const hasOldPods = hasOlderPods(workload) || (record?.rollout && rolloutStatus(workload) !== 'done');
-  const mayRepeat = options.strategy === 'env-vars' && hasOldPods && !isOnDelete(workload);
+  const mayRepeat = options.strategy === 'env-vars' && cause.hasOldPods && !isOnDelete(workload);
   if (editor.operations.length === 0 || mayRepeat) editor.annotate(RESTARTED_AT, new Date(now).toISOString());
   return editor;
+}
+
+export function stampFor(context: DecisionContext, { due }: Drift): Stamp {
+  const { workload, record, snapshot, now } = context;
+  const cause = {
+    changed: due.map(({ observed }) => observed).filter(({ state }) => state === 'seen'),
+    wave: () => currentWaveHash(context, snapshot.sources),
+    hasOldPods: hasOlderPods(workload) || (record?.rollout !== undefined && rolloutStatus(workload) !== 'done'),
+  };
+  return makeStamp(context, cause, now);
+}
+
+/** A stamp for a dry run: the one for the deletion of a watched source, which needs no source to be read. */
+export function trialStamp(config: Stamped & Pick<WorkloadConfig, 'watches'>, now: number): Stamp['operations'] {
+  if (config.workload.kind.runsJobs) return [];
+  const watch = config.watches.find(({ name }) => isObjectName(name));
+  const changed = watch ? [{ watch, source: undefined, value: { fingerprint: ABSENT }, lastWrite: now }] : [];
+  return makeStamp(config, { changed, wave: () => waveHash([], new Map()), hasOldPods: false }, now).operations;
 }
