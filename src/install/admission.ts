@@ -1,11 +1,14 @@
 import { KINDS, SOURCES } from '../model/kinds.ts';
-import type { Settings } from '../model/settings.ts';
-import { text } from './cel.ts';
+import { ALL_NAMESPACES, type Settings } from '../model/settings.ts';
+import { text, type Checks } from './cel.ts';
 import { createChecks } from './create-policy.ts';
 import { manifest, type Manifest } from './manifest.ts';
 import { serviceAccountUser, type Subject } from './subject.ts';
-import { updateChecks, type Checks } from './update-policy.ts';
+import { updateChecks } from './update-policy.ts';
 import { byGroup, workloadKinds } from './workload-kinds.ts';
+
+export const UPDATE_POLICY = 'reroll-updates';
+export const CREATE_POLICY = 'reroll-creates';
 
 const isSubject = ({ kind, name }: Subject) =>
   kind === 'Group'
@@ -18,7 +21,7 @@ function policy(
   operation: 'CREATE' | 'UPDATE',
   on: { group: string; resource: string }[],
   { variables, validations }: Checks,
-): Manifest[] {
+): Manifest {
   const resourceRules = byGroup(on).map(([group, resources]) => ({
     apiGroups: [group],
     // RBAC grants every version, so the policy must guard every version.
@@ -33,18 +36,42 @@ function policy(
     ...(variables && { variables }),
     validations: validations.map((validation) => ({ ...validation, reason: 'Forbidden' })),
   };
+  return manifest('ValidatingAdmissionPolicy', { name }, { spec });
+}
+
+const DENY = ['Deny'];
+const WARN = ['Warn', 'Audit'];
+
+const binding = (name: string, policyName: string, validationActions: string[], scope: object = {}) =>
+  manifest('ValidatingAdmissionPolicyBinding', { name }, { spec: { policyName, validationActions, ...scope } });
+
+function updateBindings({ unconfinedNamespaces: values }: Settings): Manifest[] {
+  if (values.length === 0) return [binding(UPDATE_POLICY, UPDATE_POLICY, DENY)];
+  if (values.includes(ALL_NAMESPACES)) return [binding(UPDATE_POLICY, UPDATE_POLICY, WARN)];
+  // The API server sets this label on every Namespace, and nobody can change it.
+  const where = (operator: 'In' | 'NotIn') => ({
+    matchResources: {
+      namespaceSelector: { matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator, values }] },
+    },
+  });
   return [
-    manifest('ValidatingAdmissionPolicy', { name }, { spec }),
-    manifest('ValidatingAdmissionPolicyBinding', { name }, { spec: { policyName: name, validationActions: ['Deny'] } }),
+    binding(UPDATE_POLICY, UPDATE_POLICY, DENY, where('NotIn')),
+    binding('reroll-unconfined', UPDATE_POLICY, WARN, where('In')),
   ];
 }
+
+/** Whether the update policy refuses in this namespace. Elsewhere it only warns. */
+export const isConfined = ({ unconfinedNamespaces }: Settings, namespace: string): boolean =>
+  !unconfinedNamespaces.includes(ALL_NAMESPACES) && !unconfinedNamespaces.includes(namespace);
 
 /** The policies that stop Reroll's identity from using its RBAC for anything but restarts. They match no other user. */
 export function admissionPolicies(settings: Settings, subject: Subject): Manifest[] {
   const kinds = workloadKinds(settings);
-  const created = [SOURCES.secret, SOURCES.configmap, KINDS.Job];
-  return [
-    ...(kinds.length === 0 ? [] : policy('reroll-updates', subject, 'UPDATE', kinds, updateChecks(kinds))),
-    ...policy('reroll-creates', subject, 'CREATE', created, createChecks(settings)),
+  const creates = [
+    policy(CREATE_POLICY, subject, 'CREATE', [SOURCES.secret, SOURCES.configmap, KINDS.Job], createChecks(settings)),
+    binding(CREATE_POLICY, CREATE_POLICY, DENY),
   ];
+  if (kinds.length === 0) return creates;
+  const updates = policy(UPDATE_POLICY, subject, 'UPDATE', kinds, updateChecks(kinds, settings.allowMutatedKeys));
+  return [updates, ...updateBindings(settings), ...creates];
 }

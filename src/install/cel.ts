@@ -1,5 +1,16 @@
 /** Builders of CEL for untyped objects. They use nothing newer than Kubernetes 1.30 offers. */
 
+export interface Variable {
+  name: string;
+  expression: string;
+}
+
+/** The CEL of one admission policy. */
+export interface Checks {
+  variables?: Variable[];
+  validations: { expression: string; message: string; messageExpression?: string }[];
+}
+
 export const text = (value: string): string => `'${value.replace(/['\\]/g, '\\$&')}'`;
 
 export const texts = (values: readonly string[]): string => `[${values.map(text).join(', ')}]`;
@@ -10,11 +21,18 @@ export function field(of: string, name: string, empty: '{}' | '[]' = '{}'): stri
   return `(${text(name)} in ${of} && ${value} != null ? ${value} : dyn(${empty}))`;
 }
 
-/** Two maps are equal but for some keys. It names no other key, so it also guards fields that Kubernetes adds later. */
-export function sameExcept(after: string, before: string, keys: readonly string[]): string {
-  const free = `k in ${texts(keys)}`;
-  return [
-    `${after}.all(k, ${free} || k in ${before} && ${after}[k] == ${before}[k])`,
-    `${before}.all(k, ${free} || k in ${after})`,
-  ].join(' &&\n');
+/** Whether a value is a string of this form. The length is tested first, as a match is charged by it. */
+export const matches = (value: string, { source }: RegExp, longest: number): string =>
+  `(type(${value}) == string && size(${value}) <= ${longest} && ${value}.matches(${text(source)}))`;
+
+export const isOneOf = (keys: readonly string[]): string => `k in ${texts(keys)}`;
+
+/**
+ * The keys `k` in which two maps differ, but for those that are `free`. It names no other key, so it also guards fields
+ * that Kubernetes adds later.
+ */
+export function changedKeys(after: string, before: string, free?: string): string {
+  const changed = `${after}.filter(k, !(k in ${before} && ${after}[k] == ${before}[k]))`;
+  const removed = `${before}.filter(k, !(k in ${after}))`;
+  return `(${changed} +\n${removed})${free === undefined ? '' : `\n.filter(k, !(${free}))`}`;
 }

@@ -1,7 +1,6 @@
 import { FEED_STATUS, HEARTBEAT, KEY_SECRET, RUN_OF, SYSTEM_NAMESPACE } from '../model/names.ts';
 import type { Settings } from '../model/settings.ts';
-import { field, text, texts } from './cel.ts';
-import type { Checks } from './update-policy.ts';
+import { field, text, texts, type Checks } from './cel.ts';
 
 const unless = (resource: string, expression: string) =>
   `request.resource.resource != ${text(resource)} ||\n${expression}`;

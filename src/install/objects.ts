@@ -8,7 +8,7 @@ import type { Subject } from './subject.ts';
 /** The annotation that says under which id the cluster is connected. */
 export const CLUSTER_ID = 'reroll/cluster-id';
 
-const NAMES = /^reroll(-(system|updates|creates|token|state|shared))?$/;
+const NAMES = /^reroll(-(system|updates|unconfined|creates|token|state|shared))?$/;
 
 /** Whether Reroll installs an object of that name under any settings. Users may put our label on their own objects. */
 export const isInstalledName = ({ metadata }: ObjectRef): boolean => NAMES.test(metadata.name);

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { parseDuration, SECOND } from './duration.ts';
-import { namespaceName, objectName } from './names.ts';
+import { isNamespaceName, namespaceName, objectName } from './names.ts';
 import { fail, type Parsed } from './parsed.ts';
 import { parseSelector } from './selector.ts';
 import { parseWindow } from './window.ts';
@@ -45,6 +45,29 @@ const customKind = z.strictObject({
     .default('spec.template'),
 });
 
+/** Finds the label and annotation keys of Reroll, Reloader and Wave. `allowMutatedKeys` never covers those. */
+export const RESERVED_KEY = /\b(reroll|reloader[.]stakater[.]com|wave[.]pusher[.]com)[/]/;
+
+const keyPrefix = z
+  .string()
+  .regex(
+    /^[A-Za-z0-9][-\w.]{0,252}([/][-\w.]{0,63})?$/,
+    'expected the beginning of a label or annotation key, such as example.com/, with no wildcard',
+  )
+  .refine((prefix) => !RESERVED_KEY.test(`${prefix}/`), 'the keys of Reroll, Reloader and Wave cannot be allowed');
+
+/** What the EKS add-on's webhook puts on a pod template. Not all of `inject-`: `inject-go` adds a privileged sidecar. */
+const CLOUDWATCH_OBSERVABILITY_KEYS = [
+  'cloudwatch.aws.amazon.com/auto-annotate-',
+  ...['java', 'nodejs', 'python', 'dotnet'].map((language) => `instrumentation.opentelemetry.io/inject-${language}`),
+];
+
+export const ALL_NAMESPACES = '*';
+
+const namespaceOrAll = z
+  .string()
+  .refine((name) => name === ALL_NAMESPACES || isNamespaceName(name), 'expected a namespace name, or "*" for all');
+
 export const NOTIFY_TOPICS = ['restart', 'failure', 'backoff'] as const;
 
 const notifyTarget = z
@@ -85,6 +108,8 @@ export const settingsSchema = z.strictObject({
   allowEviction: z.boolean().default(false),
   secrets: z.enum(['list', 'get', 'none']).default('list'),
   sharedNamespaces: z.array(namespaceName).default([]),
+  allowMutatedKeys: z.array(keyPrefix).default(CLOUDWATCH_OBSERVABILITY_KEYS),
+  unconfinedNamespaces: z.array(namespaceOrAll, 'expected a list of namespace names, or ["*"] for all').default([]),
   notify: z.array(notifyTarget).default([]),
   quietPeriod: duration(0).prefault('3s'),
   restartBackoff: z.boolean().default(true),

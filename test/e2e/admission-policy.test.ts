@@ -1,27 +1,43 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { JSON_PATCH } from '../../src/cluster/api.ts';
+import { DELETED_HASH, reloaderHash } from '../../src/decision/peers/reloader.ts';
+import { configOfWorkload, trialStamp } from '../../src/decision/queries.ts';
 import { clusterObjects } from '../../src/install/objects.ts';
 import { GROUP } from '../../src/install/subject.ts';
 import { until } from '../../src/local/until.ts';
-import { LAST_RELOADED_FROM, RECORD, RESTARTED_AT, RUN_OF, WAVE_HASH } from '../../src/model/names.ts';
+import {
+  LAST_RELOADED_FROM,
+  RECORD,
+  RESTARTED_AT,
+  ROLLOUT_STRATEGY,
+  RUN_OF,
+  WAVE_HASH,
+} from '../../src/model/names.ts';
 import { KIND_NAMES, settingsSchema } from '../../src/model/settings.ts';
+import { NO_NOTICE } from '../../src/model/snapshot.ts';
 import { AS_GROUP, startBareCluster } from '../support/bare-cluster.ts';
 import {
+  AUTO,
   configMap,
   cronJob,
   daemonSet,
   deployment,
+  envFrom,
   job,
   podTemplate,
   secret,
   statefulSet,
 } from '../support/objects.ts';
 import { definitionOf } from '../support/scenes.ts';
+import { sourceOf, verdictOnChange, workloadOf } from '../support/snapshot.ts';
 
 const settings = settingsSchema.parse({
   kinds: KIND_NAMES,
   customKinds: [{ group: 'example.com', version: 'v1', resource: 'widgets', templatePath: 'spec.pods.template' }],
   ignoreNamespaces: ['ignored'],
+  // All but the first also begin keys of Reroll, Reloader or Wave.
+  allowMutatedKeys: ['example.com/', 're', 'configmap.', 'wave'],
+  unconfinedNamespaces: ['open'],
 });
 
 const env = [
@@ -64,13 +80,24 @@ const WORKLOADS = [
 ];
 
 const add = (path, value) => ({ op: 'add', path, value });
-const annotate = (at, key) => add(`${at}/metadata/annotations/${key.replace('/', '~1')}`, 'new');
+const annotate = (at, key, value = 'new') => add(`${at}/metadata/annotations/${key.replace('/', '~1')}`, value);
+const HASH = 'b'.repeat(40);
+const STAMPS = {
+  [LAST_RELOADED_FROM]:
+    '{"type":"SECRET","name":"db","namespace":"default","hash":"absent","containerRefs":["app"],"observedAt":1798761600}',
+  [WAVE_HASH]: 'c'.repeat(64),
+  [RESTARTED_AT]: '2027-01-01T00:00:00.000Z',
+};
 const REFUSED = /403 .*ValidatingAdmissionPolicy 'reroll-/;
 
 let cluster, admin, reroll;
 
 const tryPatch = (api, object, ...body) =>
   api.request({ method: 'PATCH', path: admin.pathOf(object), query: { dryRun: 'All' }, contentType: JSON_PATCH, body });
+
+/** The policy's own words. */
+const denialOf = (object, ...body) =>
+  tryPatch(reroll, object, ...body).catch(({ detail }) => detail.split('denied request: ')[1]);
 
 function tryCreate(api, object, namespace) {
   const path = admin.pathOf({ ...object, metadata: { namespace, name: '' } }).slice(0, -1);
@@ -86,7 +113,7 @@ beforeAll(async () => {
     WORKLOADS.slice(4).map(({ object }) => definitionOf(object, { moreVersions: ['v9'], subresources: {} })),
   );
   await admin.apply(
-    { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'ignored' } },
+    ['ignored', 'open'].map((name) => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } })),
     clusterObjects(settings, GROUP),
   );
   for (const { object } of WORKLOADS) await until(object.kind, () => admin.create(object));
@@ -103,20 +130,45 @@ afterAll(() => cluster?.stop());
 
 describe.for(WORKLOADS)('on a $object.kind', ({ object, at, count = '/spec/replicas' }) => {
   const app = `${at}/spec/containers/0`;
-  const stamp = { name: 'STAKATER_APP_CONFIGMAP', value: 'b' };
+  const stamp = { name: 'STAKATER_APP_CONFIGMAP', value: HASH };
 
   test('Reroll may write the record and every stamp, alone or together', async () => {
     const changes = [
       annotate('', RECORD),
-      ...[LAST_RELOADED_FROM, WAVE_HASH, RESTARTED_AT].map((key) => annotate(at, key)),
+      ...Object.entries(STAMPS).map(([key, value]) => annotate(at, key, value)),
       add(`${app}/env/-`, stamp),
-      { op: 'replace', path: `${app}/env/1/value`, value: 'b' },
+      { op: 'replace', path: `${app}/env/1/value`, value: HASH },
       add(`${at}/spec/containers/1/env`, [stamp]),
     ];
     for (const patch of [...changes.map((change) => [change]), changes]) {
       const [ours, theirs] = await Promise.all([reroll, admin.api].map((api) => tryPatch(api, object, ...patch)));
       expect([ours.spec, ours.metadata.annotations]).toEqual([theirs.spec, theirs.metadata.annotations]);
     }
+  });
+
+  test('Reroll may add labels and annotations with an allowed prefix', async () => {
+    const changes = [
+      add('/metadata/labels', { 'example.com/team': 'a' }),
+      add(`${at}/metadata/labels/region`, 'eu'),
+      ...['', at].map((where) => annotate(where, 'example.com/note')),
+    ];
+    await expect(tryPatch(reroll, object, ...changes)).resolves.toMatchObject({ kind: object.kind });
+  });
+
+  test('a denial names each change and its setting, and no value', async () => {
+    const changes = [
+      add('/metadata/labels', { team: 'hidden', owner: 'hidden' }),
+      add(`${at}/spec/securityContext`, { seccompProfile: { type: 'RuntimeDefault' } }),
+      add(`${app}/securityContext`, { runAsNonRoot: true }),
+      add(`${at}/spec/containers/1/image`, 'hidden'),
+    ];
+    const pod = at.slice(1).replaceAll('/', '.');
+    expect(await denialOf(object, ...changes)).toBe(
+      'Reroll may change only its record and stamps. The likely cause is a mutating webhook. ' +
+        `The setting unconfinedNamespaces would allow the change of ${pod}.spec.containers[app].securityContext.runAsNonRoot, ` +
+        `${pod}.spec.containers[sidecar].image, ${pod}.spec.securityContext.seccompProfile. ` +
+        'The setting allowMutatedKeys would allow the change of metadata.labels[owner], metadata.labels[team].',
+    );
   });
 
   const forbidden = {
@@ -154,10 +206,109 @@ describe.for(WORKLOADS)('on a $object.kind', ({ object, at, count = '/spec/repli
   });
 });
 
+describe('on a Deployment', () => {
+  const { object: web, at } = WORKLOADS[0];
+  const variable = (name, value) => add(`${at}/spec/containers/0/env/-`, { name, value });
+  const reloadedFrom = (from, to) => annotate(at, LAST_RELOADED_FROM, STAMPS[LAST_RELOADED_FROM].replace(from, to));
+  const LARGE = 'a'.repeat(200_000);
+
+  const malformed = {
+    'a variable that expands another': variable('STAKATER_A_SECRET', '$(PASSWORD)'),
+    'a hash with more after it': variable('STAKATER_A_SECRET', `${HASH}\n$(PASSWORD)`),
+    'a variable of 200 KB': variable('STAKATER_A_SECRET', LARGE),
+    'a variable without a value': variable('STAKATER_A_SECRET'),
+    'an odd name': variable('STAKATER_a.b-c_SECRET', HASH),
+    'a name that no source can have': variable(`STAKATER_${'A'.repeat(300)}_SECRET`, HASH),
+    'a new text in a look-alike': add(`${at}/spec/containers/0/env/1/value`, '$(FIRST)'),
+    'a copy of a look-alike': add(`${at}/spec/containers/0/env/-`, env[1]),
+    ...Object.fromEntries(
+      Object.keys(STAMPS).flatMap((key) => [
+        [`${key} as any text`, annotate(at, key, '$(PASSWORD)')],
+        [`${key} of 200 KB`, annotate(at, key, LARGE)],
+      ]),
+    ),
+    "200 KB inside Reloader's JSON": reloadedFrom('db', LARGE),
+    "another member in Reloader's JSON": reloadedFrom('}', ',"more":1}'),
+  };
+
+  test.for(Object.keys(malformed))('%s is no stamp', async (what) => {
+    expect(await denialOf(web, malformed[what])).toMatch(/change of \S+(\[app\]\.env|annotations\[\S+\])\.$/);
+    await expect(tryPatch(admin.api, web, malformed[what])).resolves.toBeDefined();
+  });
+
+  test.for([
+    ['', 'reroll/hold'],
+    ['', 'reloader.stakater.com/auto'],
+    ['', 'wave.pusher.com/extra-secrets'],
+    [at, 'configmap.reloader.stakater.com/reload'],
+  ])('no prefix allows %s %s, and the denial does not say that one would', async ([where, key]) => {
+    const denial = await denialOf(web, annotate(where, key));
+    expect(denial).toContain(`annotations[${key}]`);
+    expect(denial).not.toContain('allowMutatedKeys');
+  });
+
+  test.for([6, 500])('a denial of %i labels stays short', async (count) => {
+    const labels = Object.fromEntries(Array.from({ length: count }, (_, n) => [`l${n}`, 'x']));
+    expect(await denialOf(web, add('/metadata/labels', labels))).toMatch(
+      new RegExp(`change of (metadata.labels\\[l\\d+\\],? ){4}and ${count - 4} more.$`),
+    );
+  });
+
+  test('in an unconfined namespace the policy only warns', async () => {
+    const open = await cluster.admin('open').create(web);
+    await expect(tryPatch(reroll, open, add('/spec/replicas', 7))).resolves.toMatchObject({ spec: { replicas: 7 } });
+    const patch = ['patch', 'deploy/web', '--dry-run=server', '-p', '{"spec":{"replicas":7}}'];
+    await expect(
+      cluster.admin('open').kubectl([...patch, '--as=someone', '--as-group=reroll', '--warnings-as-errors']),
+    ).rejects.toThrow(/Warning: .*'reroll-unconfined'.*spec\.replicas/);
+  });
+});
+
+describe('the stamps that Reroll makes pass', () => {
+  const NAMES = ['a', '0', '1.a--b.c', `${'long.'.repeat(50)}one`];
+  const sourcesWith = (value) => NAMES.flatMap((name) => [configMap(name, { value }), secret(name, { value })]);
+  const [before, after] = [sourcesWith('a'), sourcesWith('b')];
+  const WAVE = { 'wave.pusher.com/update-on-config-change': 'true' };
+  const ANNOTATIONS = { ...AUTO, 'reroll/strategy': 'annotations' };
+  const lookAlikes = [
+    { name: 'STAKATER_A_SECRET', valueFrom: { secretKeyRef: { name: 'a', key: 'value', optional: true } } },
+    { name: 'STAKATER_0_SECRET', value: 'shadowed' },
+    { name: 'STAKATER_0_SECRET', value: 'replaced' },
+    { name: 'STAKATER_kept_SECRET', value: '$(PASSWORD)' },
+    { name: 'STAKATER_KEPT_CONFIGMAP' },
+  ];
+  const repeated = [{ name: 'STAKATER_A_CONFIGMAP', value: reloaderHash(sourceOf(after[0])) }];
+
+  test.for([
+    { name: 'variables', writes: 'STAKATER_1_A_B_C_SECRET' },
+    { name: 'look-alikes', writes: 'STAKATER_0_SECRET', env: lookAlikes },
+    { name: 'deleted', writes: DELETED_HASH, now: [] },
+    { name: 'repeated', writes: 'restarted-at', env: repeated, reads: [before[0]] },
+    { name: 'wave', writes: 'config-hash', annotations: WAVE },
+    { name: 'annotation', writes: 'long.one', annotations: ANNOTATIONS, reads: [before[6]] },
+    { name: 'annotation-deleted', writes: 'absent', annotations: ANNOTATIONS, now: [] },
+    { name: 'in-place', writes: 'restartAt', annotations: { ...AUTO, [ROLLOUT_STRATEGY]: 'restart' }, as: rollout },
+  ])('$name, and so does its trial', async ({ name, writes, annotations, env, reads = before, now = after, as }) => {
+    const object = deployment(name, { annotations, reads: reads.map((one) => envFrom(one, { optional: true })) });
+    Object.assign(object.spec.template.spec.containers[0], { name: 'c'.repeat(63), env });
+    Object.assign(object, as && { apiVersion: as.apiVersion, kind: as.kind });
+    const more = { kinds: KIND_NAMES, reloadOnDelete: true };
+    const { stamp } = verdictOnChange(object, before, now, { settings: more }).action;
+    expect(JSON.stringify(stamp)).toContain(writes);
+    const scope = { namespace: { labels: {}, annotations: {} }, names: {}, trigger: NO_NOTICE };
+    const trial = trialStamp(configOfWorkload(workloadOf(object), scope, settings), Date.now());
+    expect(trial).not.toEqual([]);
+
+    await admin.create(object);
+    for (const patch of [stamp, trial]) await expect(tryPatch(reroll, object, ...patch)).resolves.toBeDefined();
+  });
+});
+
 test('restartAt is a stamp on a Rollout only', async () => {
   const restart = add('/spec/restartAt', '2027-01-01T00:00:00Z');
   await expect(tryPatch(reroll, rollout, restart)).resolves.toMatchObject({ spec: { restartAt: restart.value } });
   await expect(tryPatch(reroll, WORKLOADS[5].object, restart)).rejects.toThrow(REFUSED);
+  await expect(tryPatch(reroll, rollout, { ...restart, value: 'soon' })).rejects.toThrow(REFUSED);
 });
 
 test("a custom kind's other versions, and its status, are guarded too", async () => {
@@ -176,8 +327,8 @@ test('a workload with no template, or with nulls in it, can be recorded and stam
   const empty = { metadata: { annotations: null }, spec: { containers: [{ name: 'app', env: null }] } };
   const nulls = await admin.create(custom(rollout.apiVersion, 'Rollout', { template: empty }, 'nulls'));
   const stamps = [
-    add('/spec/template/metadata/annotations', { [RESTARTED_AT]: 'now' }),
-    add('/spec/template/spec/containers/0/env', [{ name: 'STAKATER_A_SECRET', value: 'a' }]),
+    add('/spec/template/metadata/annotations', STAMPS),
+    add('/spec/template/spec/containers/0/env', [{ name: 'STAKATER_A_SECRET', value: HASH }]),
   ];
   await expect(tryPatch(reroll, nulls, ...stamps)).resolves.toBeDefined();
 });
@@ -192,8 +343,17 @@ test('a workload with many containers and variables stays within the cost limit'
   }));
   const large = await admin.create(deployment('large', { podSpec: { containers } }));
   await expect(
-    tryPatch(reroll, large, add('/spec/template/spec/containers/0/env/0/value', 'b')),
+    tryPatch(reroll, large, add('/spec/template/spec/containers/0/env/0/value', HASH)),
   ).resolves.toBeDefined();
+
+  const everywhere = containers.flatMap((_, at) => [
+    add(`/spec/template/spec/containers/${at}/env/0/value`, HASH),
+    add(`/spec/template/spec/containers/${at}/env/-`, { name: 'STAKATER_NEW_SECRET', value: HASH }),
+  ]);
+  await expect(tryPatch(reroll, large, ...everywhere)).resolves.toBeDefined();
+  expect(await denialOf(large, ...everywhere, add('/spec/template/spec/containers/11/image', 'other'))).toContain(
+    'containers[c11].image',
+  );
 });
 
 test('on a Job, Reroll may write the record and nothing else', async () => {

@@ -139,6 +139,30 @@ test.for(Object.keys(FAULTS))('a change of settings keeps the old ones whole whe
   expect(roles).toEqual(['roles/other/reroll', 'roles/reroll-system/reroll-state']);
 });
 
+test('the bindings follow unconfinedNamespaces, and disconnect removes them all', async () => {
+  const bindings = async () => {
+    const { items } = await api.request({ path: pathOf(INSTALLED.ValidatingAdmissionPolicyBinding) });
+    return items
+      .filter(({ spec }) => spec.policyName === 'reroll-updates')
+      .map(({ spec }) => [spec.validationActions, spec.matchResources?.namespaceSelector.matchExpressions[0].values]);
+  };
+  const inShop = [
+    [['Warn', 'Audit'], ['shop']],
+    [['Deny'], ['shop']],
+  ];
+  for (const [unconfinedNamespaces, expected] of [
+    [['shop'], inShop],
+    [[], [[['Deny'], undefined]]],
+    [['shop', '*'], [[['Warn', 'Audit'], undefined]]],
+    [['shop'], inShop],
+  ]) {
+    await connect(target(), request({ settings: { unconfinedNamespaces } }));
+    expect(await bindings()).toEqual(expected);
+  }
+  await disconnect(target(), api);
+  expect(await bindings()).toEqual([]);
+});
+
 test('files that cannot be written, a missing namespace and Ctrl-C each leave nothing behind', async () => {
   await putDefaults(store, {});
   const before = await everything();
