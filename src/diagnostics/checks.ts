@@ -46,23 +46,20 @@ function checkNotify({ settings }: Cluster, { fleet }: Context): Promise<Check[]
   );
 }
 
-function checkCluster(api: ClusterApi, cluster: Cluster, held: Held, signal: AbortSignal): Promise<Check[]>[] {
+function checkCluster(api: ClusterApi, cluster: Cluster, held: Held, context: Context): Promise<Check[]>[] {
   const { id, settings } = cluster;
+  const { signal } = context;
   const advise = (error: unknown) =>
     hasStatus(error, 403) || error instanceof NotInstalledError
       ? connectAgain(id, 'Restore what Reroll installs')
       : { fix: 'Check again. If it stays so, look at the health of the API server' };
   const counts = countWorkloads(api, settings, signal);
   const health = readHealth(api, settings, signal);
-  const sample = counts.then(
-    (counted) => counted.sample,
-    () => undefined,
-  );
   const key = async () => passed((await readKey(api, signal)) ? 'readable' : 'the first pass will make it');
   const holds = () => health.then((seen) => holdFindings(cluster, held, seen)).catch(() => []);
   return [
     attempt('rights', () => checkPermissions(api, cluster, signal), advise),
-    attempt('admission', async () => checkAdmission(api, id, await sample, signal), advise),
+    attempt('admission', () => checkAdmission(api, cluster, context), advise),
     attempt('key', key, (error) =>
       error instanceof EmptyKeyError
         ? { fix: `kubectl delete secret ${KEY_SECRET} -n ${SYSTEM_NAMESPACE}` }
@@ -95,7 +92,7 @@ export async function runChecks(id: string, context: Context): Promise<Check[]> 
     (error) => adviceOnReach(cluster, error),
   );
   const isReachable = reach.every(({ result }) => result === 'ok');
-  const inside = isReachable ? checkCluster(await api, cluster, held, signal) : [];
+  const inside = isReachable ? checkCluster(await api, cluster, held, context) : [];
   const rest = await Promise.all([...inside, ...checkNotify(cluster, context)]);
   return [registry(passed('its entry is valid')), ...reach, ...rest.flat()];
 }

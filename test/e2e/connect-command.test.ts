@@ -1,11 +1,12 @@
 import { appendFile, readdir, readFile, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { generate } from 'selfsigned';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { openCluster } from '../../src/cluster/api.ts';
 import { ADMIN_TIMEOUT } from '../../src/local/administrator.ts';
 import { until } from '../../src/local/until.ts';
+import oldPolicy from '../fixtures/formats/release-2cc6211/update-policy.json' with { type: 'json' };
 import { startBareCluster } from '../support/bare-cluster.ts';
 import { reroll as command } from '../support/cli.ts';
 import { uniqueName } from '../support/namespace.ts';
@@ -13,6 +14,7 @@ import { configMap, deployment } from '../support/objects.ts';
 import { observe } from '../support/observe.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { sharedStack } from '../support/stack.ts';
+import { setsLabel, setsSeccompProfile, startWebhook } from '../support/webhook.ts';
 
 // These follow one cluster from connect to disconnect, so they run in order.
 const id = uniqueName('joined');
@@ -140,6 +142,44 @@ test('it passes its check under narrower RBAC too, and with a new token for its 
   expect(await reroll('check', id)).toMatchObject({ code: 0, stdout: expect.stringContaining('both policies') });
 });
 
+test('under the policy of release 2cc6211 it restarts and passes its check, which says to connect again', async () => {
+  const { variables, validations } = oldPolicy.spec;
+  await admin.patch(oldPolicy, { spec: { variables, validations } });
+  const checked = await until('the old policy to be in force', async () => {
+    const result = await reroll('check', id);
+    return result.stdout.includes('from an earlier release') && result;
+  });
+  expect(checked).toMatchObject({ code: 0, stdout: expect.stringContaining(`update it: reroll connect ${id}`) });
+  await admin.edit(source, { colour: 'yellow' });
+  await seen.current(web);
+
+  onTestFinished(await startWebhook(admin, web, setsLabel));
+  expect(await reroll('check', id)).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/mutating webhook.*allowMutatedKeys or unconfinedNamespaces.*reroll connect/),
+  });
+});
+
+test('connect connects although a webhook blocks restarts, and names the fields, the cause and the settings', async () => {
+  // Only on dry runs, so that a sweep meanwhile leaves the workloads as they are.
+  const mutate = ({ dryRun }) => (dryRun ? [...setsLabel(), ...setsSeccompProfile()] : []);
+  onTestFinished(await startWebhook(admin, web, mutate));
+  expect(await reroll('connect', id)).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('update validatingadmissionpolicy/reroll-updates'),
+  });
+  const { code, stderr } = await until('the new policy to be in force', async () => {
+    const result = await reroll('connect', id);
+    return result.stderr.includes('The likely cause is a mutating webhook') && result;
+  });
+  expect(code).toBe(0);
+  expect(stderr).toMatch(/^warning: a restart of deployment\/\w+ in default would be refused: /m);
+  expect(stderr).toContain(
+    'unconfinedNamespaces would allow the change of spec.template.spec.securityContext.seccompProfile',
+  );
+  expect(stderr).toContain('allowMutatedKeys would allow the change of metadata.labels[team]');
+});
+
 test('an export holds the same objects and no secret, with or without a stack', async () => {
   const sweeps = await sweepsSent();
   expect(await reroll('connect', id, '--export', 'exported')).toMatchObject({ code: 0 });
@@ -163,10 +203,9 @@ test('a client certificate takes the place of the service account', async () => 
   expect(await reroll('connect', id, '--client-cert', 'client.crt', '--client-key', 'client.key')).toMatchObject({
     code: 0,
   });
-  expect(await reroll('connect', id)).toMatchObject({
-    code: 0,
-    stderr: expect.not.stringMatching(/create|update|write/),
-  });
+  const again = await reroll('connect', id);
+  expect(again).toMatchObject({ code: 0, stderr: expect.not.stringMatching(/create|update|write/) });
+  expect(again.stderr).toContain('As Reroll, a dry run of a restart passed on 1 workload.');
   expect(await cluster.admin('reroll-system').list('v1', 'ServiceAccount')).toEqual([]);
   expect(JSON.parse(await stack.store.get(`credentials/${id}`))).toEqual({
     version: 1,

@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
+import type { Finding } from '../../diagnostics/finding.ts';
 import { PROPAGATION_DELAY } from '../../fleet/registry.ts';
 import { TOKEN_FILE } from '../../install/files.ts';
 import { formatDuration } from '../../model/duration.ts';
@@ -10,10 +11,11 @@ import { exportedFiles } from '../connect/export.ts';
 import { defaultFolder, writeFiles } from '../connect/files.ts';
 import { allOrNothing } from '../connect/journal.ts';
 import { interruptibly, targetOf } from '../connect/target.ts';
+import { tryAsReroll } from '../connect/trial.ts';
 import { decode } from '../decode.ts';
 import type { KubeFlags, StackFlags } from '../flags.ts';
 import { withKube } from '../kube/open.ts';
-import { say } from '../output/terminal.ts';
+import { progress, say, yellow, type Line } from '../output/terminal.ts';
 import { readSettingsFile } from '../settings-file.ts';
 import { openStack, type Stack } from '../stack.ts';
 import { UsageError } from '../usage-error.ts';
@@ -92,6 +94,13 @@ const queueSweep = ({ queue, flag }: Stack, id: string, signal: AbortSignal | un
       `Its sweep could not be queued: ${messageOf(error).replace(/\.$/, '')}. Run: reroll sweep ${id} ${flag}`,
   );
 
+/** The cluster is connected whatever the trial finds, so a failure is only a warning here. */
+function trialLines({ result, message, fix, command }: Finding, { flag }: Stack): Line[] {
+  if (result === 'ok') return [`As Reroll, ${message}.`];
+  const advice = command === undefined ? fix : `${fix}: reroll ${command} ${flag}`;
+  return [[yellow('warning'), `: ${message}`], ...(advice === undefined ? [] : [`  ${advice}`])];
+}
+
 export async function connect(id: string, options: ConnectOptions): Promise<void> {
   const request = await readRequest(options);
   const folder = options.export;
@@ -106,16 +115,22 @@ export async function connect(id: string, options: ConnectOptions): Promise<void
 
   const stack = await openStack(options);
   const out = options.out ?? defaultFolder(id);
-  await withKube(options, ({ api, connection, context }) =>
+  await withKube(options, (kube) =>
     interruptibly(targetOf(id, stack, options.eksProfile), async (target) => {
+      const { api, connection, context } = kube;
       say(`Connecting context ${context} as ${id}`);
       const webhook = webhookOf(stack, id, out);
       const connected = await connectCluster(target, { ...request, api, kubeconfig: connection, webhook, out });
       say(`Connected ${id}. ${feedAdvice(connected, out)}`);
-      say(
-        await queueSweep(stack, id, target.signal),
-        `To see what the function can do: reroll check ${id} ${stack.flag}`,
+      say(await queueSweep(stack, id, target.signal));
+      progress('Trying restarts as a dry run');
+      const trial = await tryAsReroll(kube, id, connected, target.signal).then(
+        (findings) => findings.flatMap((finding) => trialLines(finding, stack)),
+        (error: unknown) => [
+          `No restart was tried as Reroll: ${target.signal?.aborted ? 'interrupted' : messageOf(error)}`,
+        ],
       );
+      say(...trial, `To see what the function can do: reroll check ${id} ${stack.flag}`);
     }),
   );
 }

@@ -13,7 +13,7 @@ import { acceptsToken, hashToken, newToken } from '../../fleet/token.ts';
 import type { Webhook } from '../../install/audit.ts';
 import { auditFiles } from '../../install/files.ts';
 import { connectionObjects, tokenSecret } from '../../install/objects.ts';
-import { GROUP, SERVICE_ACCOUNT } from '../../install/subject.ts';
+import { GROUP, SERVICE_ACCOUNT, type Subject } from '../../install/subject.ts';
 import { formatTime } from '../../model/duration.ts';
 import type { Settings, SettingsInput } from '../../model/settings.ts';
 import { UsageError } from '../usage-error.ts';
@@ -43,6 +43,9 @@ export interface ConnectRequest {
 export interface Connected {
   address: Address;
   settings: Settings;
+  subject: Subject;
+  /** The certificate that Reroll signs in with, if it has one. */
+  clientCert: string | undefined;
   /** Whether a new audit token was issued. An existing one is kept, and cannot be shown again. */
   issuedToken: boolean;
 }
@@ -118,7 +121,8 @@ export const connect = (target: Target, request: ConnectRequest): Promise<Connec
     );
     const { eks } = entry.address;
 
-    const objects = connectionObjects(id, settings, eks || certificate ? GROUP : SERVICE_ACCOUNT);
+    const subject = eks || certificate ? GROUP : SERVICE_ACCOUNT;
+    const objects = connectionObjects(id, settings, subject);
     await installObjects(api, journal, objects);
 
     if (!eks) {
@@ -146,5 +150,6 @@ export const connect = (target: Target, request: ConnectRequest): Promise<Connec
 
     if (eks) await changeParameter(store, journal, `credentials/${id}`, credentialsBefore, undefined);
     await pruneObjects(api, journal, installed, objects);
-    return { address: entry.address, settings, issuedToken: token !== undefined };
+    const clientCert = eks ? undefined : certificate?.cert;
+    return { address: entry.address, settings, subject, clientCert, issuedToken: token !== undefined };
   });

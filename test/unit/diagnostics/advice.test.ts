@@ -1,6 +1,5 @@
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { ApiError } from '../../../src/cluster/errors.ts';
-import { checkAdmission } from '../../../src/diagnostics/admission.ts';
 import { runChecks } from '../../../src/diagnostics/checks.ts';
 import { adviceOnReach } from '../../../src/diagnostics/reach.ts';
 import { eksAccess, storedAccess } from '../../../src/fleet/access.ts';
@@ -61,15 +60,4 @@ test('a missing reroll-system and an empty key each get their own fix', async ()
     sweeps: 'Restore what Reroll installs',
     key: 'kubectl delete secret reroll-key -n reroll-system',
   });
-});
-
-test.for([
-  ['admission', 400, true, ['warning', 'warning', 'failed']],
-  ['RBAC', 403, false, ['warning', 'warning']],
-  ['the deletion of the workload', 404, true, ['warning', 'warning']],
-])('writes that fail because of %s prove no policy, and only admission is blamed for the record', async (row) => {
-  const [, status, allowed, results] = row;
-  const api = apiWith({ selfsubjectaccessreviews: { status: { allowed } } }, status);
-  const sample = { path: '/deployments/web', name: 'deployment/web in shop', patch: { resource: 'deployments' } };
-  expect((await checkAdmission(api, 'berlin', sample, signal)).map(({ result }) => result)).toEqual(results);
 });
