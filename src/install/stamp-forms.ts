@@ -5,7 +5,7 @@ import { field, matches, text } from './cel.ts';
 const TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d([.]\d{3})?Z$/;
 const RELOADED_FROM =
   /^[{]"type":"(CONFIGMAP|SECRET)","name":"[-.a-z0-9]+","namespace":"[-a-z0-9]+","hash":"[-\w]+","containerRefs":\["[-.\w]*"\],"observedAt":\d+[}]$/;
-/** With the longest names of a source, a namespace and a container, it has 498 characters. */
+/** With the longest names of a source, a namespace and a container, it has 501 characters. */
 const LONGEST_RELOADED_FROM = 512;
 const LONGEST_VARIABLE = 'STAKATER__CONFIGMAP'.length + 253;
 
