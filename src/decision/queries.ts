@@ -13,3 +13,4 @@ export { describeCauses } from './rollout/cause.ts';
 export { outcomeOf, type Outcome } from './rollout/outcome.ts';
 export { isHealthy } from './rollout/rollout-status.ts';
 export { describeRefusal } from './status.ts';
+export { trialStamp } from './rollout/stamp.ts';
