@@ -1,7 +1,9 @@
 import { describe, expect } from 'vitest';
+import { templateDigest } from '../../src/model/workload-record.ts';
 import { reroll } from '../support/cli.ts';
 import { test, until } from '../support/e2e.ts';
-import { eventsCome, expectRollouts, installWeb } from '../support/scenes.ts';
+import { recordOf } from '../support/objects.ts';
+import { eventsCome, expectRollouts, installWeb, watchObject } from '../support/scenes.ts';
 import {
   actsAsCloudWatch,
   CLOUDWATCH_ANNOTATIONS,
@@ -39,10 +41,15 @@ describe.concurrent('a mutating webhook', () => {
   }) => {
     const { config, web } = await installWeb(ns);
     onTestFinished(await startWebhook(ns, web, actsAsCloudWatch));
+    // The pass that restarts, and not only a later one, must record the template that the webhook made.
+    const recordedTemplates = [];
+    const noteTemplate = ({ verdict, template }) => verdict === 'restart' && recordedTemplates.push(template);
+    onTestFinished(await watchObject(ns, web, (live) => noteTemplate(recordOf(live))));
     await ns.edit(config, { value: 'b' });
     await expectRollouts(ns, web, 1);
     expect((await ns.get(web)).spec.template.metadata.annotations).toEqual(CLOUDWATCH_ANNOTATIONS);
     expect(await ns.events(web, 'WriteRefused')).toEqual([]);
+    expect(recordedTemplates).toContain(templateDigest((await ns.get(web)).spec.template));
   });
 
   test.for(CASES)(

@@ -4,6 +4,7 @@ import { limitOf, tally } from './campaign.ts';
 test.each([
   ['decision', 2000],
   ['pacing', 100],
+  ['wait', 300],
 ])(
   '%s: %i random histories break no rule outside the named cases, and no ceiling',
   { timeout: 600_000 },

@@ -1,5 +1,5 @@
 // Keeps `changedAt` for one source: the latest time at which the value that the workload reads may have changed.
-import { inLaterSecond } from '../../model/duration.ts';
+import { inLaterSecond, SECOND } from '../../model/duration.ts';
 import { ABSENT, UNKNOWN, valueOf, type SourceRecord, type SourceValue } from '../../model/record.ts';
 import type { DecisionContext } from '../context.ts';
 import { currentTemplatePods, livePods, mayHaveStarted } from '../rollout/pods.ts';
@@ -117,11 +117,16 @@ export function asPending(
     return { ...pending, since: changedAt };
   const seenAt = lastSeenOf(before, context).at;
   const since = Math.min(changedAt, writes.find(({ at }) => at >= seenAt)?.at ?? changedAt);
+  // A change that only this pass could date may be from the very second in which the value was seen.
+  const isDated = changedAt !== context.now;
   return {
     ...pending,
     by: value.by,
     since,
-    previous: { value: { ...before, tags: undefined, lastSeen: undefined }, seenAt },
+    previous: {
+      value: { ...before, tags: undefined, lastSeen: undefined },
+      seenAt: isDated ? seenAt : Math.max(0, seenAt - SECOND),
+    },
   };
 }
 

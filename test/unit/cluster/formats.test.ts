@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { readFeed, readHeartbeat, writeFeed, writeHeartbeat } from '../../../src/cluster/heartbeat.ts';
+import { readRefusals, writeRefusals } from '../../../src/cluster/refusals.ts';
 import { readSlots, takeSlot } from '../../../src/cluster/slots.ts';
 import { recordSchema } from '../../../src/model/record.ts';
 import { parseRecord } from '../../../src/model/workload-record.ts';
@@ -10,6 +11,7 @@ import HEARTBEAT_V1 from '../../fixtures/formats/heartbeat-v1.json' with { type:
 import NAMESPACE_V1 from '../../fixtures/formats/namespace-v1.json' with { type: 'json' };
 import RECORDS_V1 from '../../fixtures/formats/record-v1.json' with { type: 'json' };
 import RECORDS_V2 from '../../fixtures/formats/record-v2.json' with { type: 'json' };
+import REFUSAL_V1 from '../../fixtures/formats/refusal-v1.json' with { type: 'json' };
 import SLOT_V1 from '../../fixtures/formats/slot-v1.json' with { type: 'json' };
 import { decideOn, stored } from '../../support/snapshot.ts';
 
@@ -75,6 +77,15 @@ test('a version 1 heartbeat opens whole, and is written the same', async () => {
   await writeHeartbeat(api, beat);
   await writeFeed(api, lag);
   expect(api.written.map(({ data }) => data)).toEqual([heartbeat.data, feed.data]);
+});
+
+test('a version 1 refusal opens whole beside the lag, and is written the same', async () => {
+  const api = apiWith({ 'reroll-feed': REFUSAL_V1 });
+  const refusals = await readRefusals(api);
+  expect([...refusals]).toEqual([['uid-web', JSON.parse(REFUSAL_V1.data['refused.uid-web'])]]);
+  await writeFeed(api, await readFeed(api));
+  await writeRefusals(api, [...refusals]);
+  expect(Object.assign({}, ...api.written.map(({ data }) => data))).toEqual(REFUSAL_V1.data);
 });
 
 test('a version 1 slot leads to its holder, and is written the same', async () => {
