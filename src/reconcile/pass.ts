@@ -14,6 +14,7 @@ import { openHoldCheck } from './hold-check.ts';
 import { keyFor } from './key-cache.ts';
 import { observe, type Observer } from './observe.ts';
 import { PassRefusals } from './refusals.ts';
+import { rememberRefused, wasRefused, withoutRequeue } from './refused-records.ts';
 import { namespaceEvents, notificationsOf, report, workloadEvents, type Reportable } from './report.ts';
 import { requeueAfter, scheduleRequeue, type Schedule } from './requeue.ts';
 import { countRestored, recordsRestored } from './restored-records.ts';
@@ -85,6 +86,7 @@ function noteFailures(pass: Pass, results: readonly [Verdict, Applied][], { requ
   for (const [verdict, result] of results) {
     const { workload, action, requeueAt } = verdict;
     if (result.ended === 'refused') pass.refusals.note(verdict, result);
+    if (result.ended === 'refused' && result.of === 'record') rememberRefused(pass.api, workload);
     if (isGivenUp(result)) pass.failed.add(workload.uid);
     if (result.ended === 'failed' && (!hasSuccessor || action || requeueAt === undefined))
       pass.errors.push(result.error);
@@ -112,7 +114,8 @@ async function round(pass: Pass, context: Context): Promise<boolean> {
   const seen = await observe(namespace, { api, settings, connectedAt, key, signal, ...known });
   if (!seen) return false;
 
-  const scheduled = scheduleRequeue(seen.verdicts, seen.snapshot, pass.requeuedAt, api.now());
+  const verdicts = seen.verdicts.map((verdict) => withoutRequeue(api, verdict));
+  const scheduled = scheduleRequeue(verdicts, seen.snapshot, pass.requeuedAt, api.now());
   // Before any record counts on it: a duplicate is harmless, a loss is not.
   if (scheduled.requeue?.send) await sendRequeue(pass, scheduled.requeue.at, scheduled, context);
   const results = await applyAll(pass, scheduled.verdicts, isHeld, context);
@@ -127,7 +130,8 @@ async function round(pass: Pass, context: Context): Promise<boolean> {
   await reportIn(pass, events, context);
   if (next !== undefined) await sendRequeue(pass, next, scheduled, context);
   noteFailures(pass, results, scheduled);
-  return results.some(([, result]) => needsRound(result));
+  const isAcceptedAgain = applied.some(({ workload, record }) => record && wasRefused(api, workload));
+  return isAcceptedAgain || results.some(([, result]) => needsRound(result));
 }
 
 /** Adds to `notifications` as it goes. A workload whose write fails does not keep the others from being served. */

@@ -2,8 +2,8 @@ import { expect } from 'vitest';
 import { readRefusals } from '../../src/cluster/refusals.ts';
 import { startApiProxy } from '../support/api-proxy.ts';
 import { test, until } from '../support/e2e.ts';
-import { AUTO, configMap, deployment } from '../support/objects.ts';
-import { eventsCome, expectRollouts, installWeb, metricOf } from '../support/scenes.ts';
+import { AUTO, configMap, deployment, statefulSet } from '../support/objects.ts';
+import { eventsCome, expectRollouts, installWeb, metricOf, sweepOnce } from '../support/scenes.ts';
 
 for (const status of [403, 409]) {
   test.concurrent(`a stamp refused with ${status} spares the neighbour, is reported, and ends as one dead letter`, async ({
@@ -98,4 +98,28 @@ test.concurrent('a refusal of the record is stored until the change is taken bac
   await ns.edit(config, { value: 'a' });
   await ns.sweep();
   expect(await stored()).toBeUndefined();
+});
+
+test.concurrent('a workload that never gets Ready and takes no record is not polled for ever', async ({
+  stack,
+  namespace,
+  onTestFinished,
+}) => {
+  let refusing = true;
+  const proxy = await startApiProxy(stack.planes.local, async ({ method, path }) =>
+    refusing && method === 'PATCH' && path.endsWith('/db') ? { status: 403, body: { message: 'frozen' } } : undefined,
+  );
+  onTestFinished(proxy.stop);
+  const ns = await namespace({ address: proxy.address });
+  const config = configMap('app', { value: 'never-ready' });
+  const db = statefulSet('db', { reads: [config] });
+  await ns.apply(config, db);
+  await until('a dead letter', async () => (await ns.deadLetters()).length > 0);
+  await ns.idle();
+  expect(await ns.record(db)).toBeUndefined();
+
+  refusing = false;
+  await sweepOnce(ns);
+  expect(await ns.record(db)).toHaveProperty('requeueAt');
+  await ns.remove(db);
 });
