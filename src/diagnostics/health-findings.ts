@@ -2,7 +2,7 @@
 import type { Cluster } from '../fleet/registry.ts';
 import { formatDuration, SECOND } from '../model/duration.ts';
 import { HOLD, SYSTEM_NAMESPACE } from '../model/names.ts';
-import type { WorkloadCounts, Health } from '../model/probe.ts';
+import type { BacklogItem, WorkloadCounts, Health } from '../model/probe.ts';
 import { counted } from '../model/words.ts';
 import { failed, passed, warning, type Finding } from './finding.ts';
 
@@ -35,16 +35,30 @@ export function feedFinding({ id, address, tokenHashes }: Cluster, { feed }: Hea
   }
 }
 
+const WORKLOADS_NAMED = 5;
+
+/** A refusal fails the check, since Reroll cannot do its work. The rest is for the workload's owner to fix. */
+function findingOn({ namespace, workload, state, message }: BacklogItem, id: string): Finding {
+  const text = `${workload} in ${namespace}: ${message}`;
+  if (state !== 'refused') return warning(text, { fix: `See more with: reroll explain ${workload} -n ${namespace}` });
+  return failed(text, {
+    fix: "Have the policy or webhook admit Reroll's write, and try again",
+    command: `sweep ${id}`,
+  });
+}
+
 export function workloadFindings(id: string, counts: WorkloadCounts): Finding[] {
-  const summary = `${counts.managed} managed, ${counts.waiting} waiting`;
+  const { rolling, stale, refused, needAction, backlog } = counts.states;
+  const others = Object.entries({ rolling, stale, failed: counts.failed, refused }).filter(([, count]) => count > 0);
+  const summary = [['managed', counts.managed], ['waiting', counts.waiting], ...others]
+    .map(([state, count]) => `${count} ${state}`)
+    .join(', ');
+  const named = backlog.filter(({ needsAction }) => needsAction).slice(0, WORKLOADS_NAMED);
+  const more = `action is needed on ${counted(needAction - named.length, 'more workload')}`;
   const fix = 'Grant the missing permissions, install the kind, or take it out of the settings';
   return [
-    counts.failed === 0
-      ? passed(summary)
-      : warning(`${summary}, ${counted(counts.failed, 'failed rollout')}`, {
-          fix: 'See which',
-          command: `status ${id}`,
-        }),
+    ...(needAction === 0 ? [passed(summary)] : named.map((item) => findingOn(item, id))),
+    ...(needAction > named.length ? [warning(more, { fix: 'See which', command: `status ${id}` })] : []),
     ...counts.problems.map((problem) => failed(problem, { fix })),
   ];
 }

@@ -2,6 +2,7 @@
 // releases.
 import * as z from 'zod';
 import { clusterId } from './names.ts';
+import { STATES } from './workload-status.ts';
 
 export const PROBE_VERSION = 1;
 /** Keeps an answer far below Lambda's size limit. The counts still cover every workload. */
@@ -36,21 +37,36 @@ const healthSchema = z.object({
 const backlogItemSchema = z.object({
   namespace: z.string(),
   workload: z.string(),
-  state: z.enum(['waiting', 'failed']),
-  /** The sources for which a restart is pending. */
+  state: z.enum(STATES),
+  needsAction: z.boolean(),
   sources: z.array(z.string()),
   since: time.optional(),
   reason: z.string(),
   message: z.string(),
 });
 
+const statesSchema = z.object({
+  rolling: z.int(),
+  stale: z.int(),
+  refused: z.int(),
+  needAction: z.int(),
+  /** The workloads in any state, the most urgent first. */
+  backlog: z.array(backlogItemSchema),
+  /** How many did not fit in the backlog. */
+  unlisted: z.int(),
+});
+
 const countsSchema = z.object({
   managed: z.int(),
+  /** These two include a refused workload whose record says that it waits or has failed. */
   waiting: z.int(),
   failed: z.int(),
-  backlog: z.array(backlogItemSchema),
+  /** For a CLI from before `states`, which rejects the whole answer if a row has any other state. */
+  backlog: z.array(backlogItemSchema.omit({ needsAction: true }).extend({ state: z.enum(['waiting', 'failed']) })),
   /** The kinds that could not be listed. */
   problems: z.array(z.string()),
+  /** Absent if the function is of an earlier release. */
+  states: statesSchema.optional(),
 });
 
 const version = z.literal(PROBE_VERSION, 'the stack is of another release than this CLI: upgrade the older');
@@ -70,5 +86,6 @@ export type Probe = z.output<typeof probeSchema>;
 export type Answers = { [Ask in keyof typeof ANSWERS]: z.output<(typeof ANSWERS)[Ask]> };
 export type Check = z.output<typeof checkSchema>;
 export type Health = z.output<typeof healthSchema>;
-export type WorkloadCounts = z.output<typeof countsSchema>;
+export type States = z.output<typeof statesSchema>;
+export type WorkloadCounts = z.output<typeof countsSchema> & { states: States };
 export type BacklogItem = z.output<typeof backlogItemSchema>;

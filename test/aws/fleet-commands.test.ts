@@ -12,6 +12,7 @@ import { reroll as command, transcript } from '../support/cli.ts';
 import { createEksCluster, startAwsFront } from '../support/eks.ts';
 import { certificate, serve } from '../support/http.ts';
 import { startMoto } from '../support/moto.ts';
+import { RELEASED_STATUS } from '../support/released-probe.ts';
 
 const INVOKE = '/2015-03-31/functions/reroll-test-reconcile/invocations';
 const actions = new Set();
@@ -196,6 +197,28 @@ describe.concurrent('trouble with AWS gets one line', () => {
       "stderr: reroll: the function reroll-test-reconcile failed: Task timed out. Read its log
       exit 1"
     `);
+  });
+
+  test('a stack of an earlier release, whose missing counts are not shown as zero', async ({ expect }) => {
+    const at = '2027-01-01T12:00:00Z';
+    const row = { namespace: 'web', workload: 'deployment/web', sources: [], reason: 'rollout-failed', message: 'why' };
+    const counts = { managed: 3, waiting: 1, failed: 1, backlog: [{ ...row, state: 'failed' }], problems: [] };
+    const answer = { version: 1, ok: true, at, feed: { state: 'none' }, heldInside: false, ...counts };
+    const earlier = onInvoke([200, RELEASED_STATUS.parse(answer)]);
+    expect(await statusWhen(earlier, 'status shop')).toMatchInlineSnapshot(`
+      "CLUSTER  STATE  FEED LAG  LAST SWEEP  MANAGED  WAITING  ROLLING  STALE  FAILED  REFUSED
+      shop  degraded  none  never  3  1  -  -  1  -
+
+      CLUSTER  NAMESPACE  WORKLOAD  STATE  FOR  CHANGED  WHY
+      shop  web  deployment/web  failed  -  -  why
+      and 1 more
+      stderr: The stack is of an earlier release, which does not count rolling, stale or refused workloads.
+      exit 0"
+    `);
+    const [json] = (await statusWhen(earlier, 'status -o json')).split('\nstderr: ');
+    expect(JSON.parse(json).clusters).toMatchObject([
+      { ...counts, degraded: true, rolling: null, stale: null, refused: null, needAction: null },
+    ]);
   });
 
   test('a stack of a later release', async ({ expect }) => {

@@ -59,8 +59,8 @@ afterAll(async () => {
 describe('status, sweep and check', () => {
   test('a new cluster has had no sweep, and its feed is not measured', async () => {
     expect(await shown('status')).toMatchInlineSnapshot(`
-      "CLUSTER  STATE  FEED LAG  LAST SWEEP  MANAGED  WAITING  FAILED
-      local  ok  unmeasured  never  1  0  0
+      "CLUSTER  STATE  FEED LAG  LAST SWEEP  MANAGED  WAITING  ROLLING  STALE  FAILED  REFUSED
+      local  ok  unmeasured  never  1  0  0  0  0  0
       exit 0"
     `);
     expect(await complaints('local')).toMatchInlineSnapshot(`
@@ -82,6 +82,7 @@ describe('status, sweep and check', () => {
     await ns.current(web);
     await ns.settled();
     await until('the heartbeat', async () => (await stack.queue.pending()).every(({ notice }) => !notice.heartbeat));
+    await until('the record to be idle', async () => !(await ns.record(web)).rollout);
     expect(await ns.rollouts(web)).toBe(1);
     expect(await json('status')).toEqual({
       version: 1,
@@ -95,9 +96,15 @@ describe('status, sweep and check', () => {
           sweep: { at: expect.any(String), overdue: false, managed: 1 },
           feed: { state: 'ok', lagSeconds: expect.any(Number) },
           managed: 1,
+          degraded: false,
           waiting: 0,
+          rolling: 0,
+          stale: 0,
           failed: 0,
+          refused: 0,
+          needAction: 0,
           backlog: [],
+          unlisted: 0,
           problems: [],
         },
       ],
@@ -109,7 +116,6 @@ describe('status, sweep and check', () => {
       (await ns.get(web)).metadata.resourceVersion,
       await ns.kubectl(['get', 'configmaps,secrets', '-n', 'reroll-system', '-o', 'name']),
     ];
-    await until('the record to be idle', async () => !(await ns.record(web)).rollout);
     const before = await state();
     expect(await shown('check local')).toMatchInlineSnapshot(`
       "ok  registry  its entry is valid
@@ -140,10 +146,10 @@ describe('status, sweep and check', () => {
     await addCluster('broken', { settings: { '\u001B[2Jquiet': '1s' } });
     const [status, sweep] = await Promise.all([shown('status'), shown('sweep down')]);
     expect(status).toMatchInlineSnapshot(`
-      "CLUSTER  STATE  FEED LAG  LAST SWEEP  MANAGED  WAITING  FAILED
-      broken  error  -  -  -  -  -
-      down  error  -  -  -  -  -
-      local  ok  TIME  TIME ago  1  0  0
+      "CLUSTER  STATE  FEED LAG  LAST SWEEP  MANAGED  WAITING  ROLLING  STALE  FAILED  REFUSED
+      broken  error  -  -  -  -  -  -  -  -
+      down  error  -  -  -  -  -  -  -  -
+      local  ok  TIME  TIME ago  1  0  0  0  0  0
       stderr: broken: registry parameter clusters/broken: settings: Unrecognized key: "\\u001b[2Jquiet". Run: reroll check broken --local .
       stderr: down: cannot reach https://ADDRESS: connect ECONNREFUSED ADDRESS. Run: reroll check down --local .
       exit 1"
@@ -263,8 +269,8 @@ describe('hold and release', () => {
     await ns.edit(config, { level: 'held' });
     await ns.settled();
     expect(await shown('status local')).toMatchInlineSnapshot(`
-      "CLUSTER  STATE  FEED LAG  LAST SWEEP  MANAGED  WAITING  FAILED
-      local  held  TIME  TIME ago  1  1  0
+      "CLUSTER  STATE  FEED LAG  LAST SWEEP  MANAGED  WAITING  ROLLING  STALE  FAILED  REFUSED
+      local  held  TIME  TIME ago  1  1  0  0  0  0
 
       CLUSTER  NAMESPACE  WORKLOAD  STATE  FOR  CHANGED  WHY
       local  shop  deployment/web  waiting  TIME  configmap/app  held by the setting hold
@@ -285,6 +291,7 @@ describe('hold and release', () => {
       exit 0"
     `);
     await ns.current(web);
+    await ns.idle();
     expect(await ns.rollouts(web)).toBe(2);
     expect(await stored('clusters/local')).toEqual(before);
   });
@@ -299,8 +306,8 @@ describe('hold and release', () => {
         "stderr: A hold is on the fleet already.
       stderr: Changes are noted, and roll after: reroll release --all --local .
       exit 0",
-        "CLUSTER  STATE  FEED LAG  LAST SWEEP  MANAGED  WAITING  FAILED
-      local  held (fleet), held, held (inside)  TIME  TIME ago  1  0  0
+        "CLUSTER  STATE  FEED LAG  LAST SWEEP  MANAGED  WAITING  ROLLING  STALE  FAILED  REFUSED
+      local  held (fleet), held, held (inside)  TIME  TIME ago  1  0  0  0  0  0
       exit 0",
         "warning  hold  the fleet is held
         When it is time, release it: reroll release --all --local .
@@ -344,22 +351,23 @@ describe('hold and release', () => {
     await ns.annotate(web, { 'reroll/rollout-timeout': '2s' });
     await ns.edit(config, { level: 'never-ready' });
     await until('the failure', async () => (await ns.record(web)).rollout?.failed);
-    const { message } = await ns.record(web);
-    const status = shown('status local').then((text) => text.replace(message, "THE RECORD'S MESSAGE"));
-    expect(await Promise.all([status, complaints('local')])).toMatchInlineSnapshot(`
-      [
-        "CLUSTER  STATE  FEED LAG  LAST SWEEP  MANAGED  WAITING  FAILED
-      local  degraded  TIME  TIME ago  1  0  1
+    // The causes at its end name a pod, and may change from one pass to the next.
+    const texts = await Promise.all([shown('status local'), complaints('local')]);
+    expect(texts.map((text) => text.replace(/(has failed, as it has not ended within 2s).*/, '$1…')))
+      .toMatchInlineSnapshot(`
+        [
+          "CLUSTER  STATE  FEED LAG  LAST SWEEP  MANAGED  WAITING  ROLLING  STALE  FAILED  REFUSED
+        local  degraded  TIME  TIME ago  1  0  0  0  1  0
 
-      CLUSTER  NAMESPACE  WORKLOAD  STATE  FOR  CHANGED  WHY
-      local  shop  deployment/web  failed  TIME  -  THE RECORD'S MESSAGE
-      exit 0",
-        "warning  workloads  1 managed, 0 waiting, 1 failed rollout
-        See which: reroll status local --local .
-      local passed, with 1 warning.
-      exit 0",
-      ]
-    `);
+        CLUSTER  NAMESPACE  WORKLOAD  STATE  FOR  CHANGED  WHY
+        local  shop  deployment/web  failed  TIME  -  the rollout for configmap/app has failed, as it has not ended within 2s…
+        exit 0",
+          "warning  workloads  deployment/web in shop: the rollout for configmap/app has failed, as it has not ended within 2s…
+          See more with: reroll explain deployment/web -n shop
+        local passed, with 1 warning.
+        exit 0",
+        ]
+      `);
     await ns.annotate(web, { 'reroll/rollout-timeout': null });
     await ns.edit(config, { level: 'fixed' });
     await ns.current(web);

@@ -6,6 +6,7 @@ import { counted } from '../../model/words.ts';
 import type { OutputFlags, YesFlag } from '../flags.ts';
 import { openHold, type HoldFlags } from '../fleet/holds.ts';
 import { readStatuses, type Hold, type ClusterStatus } from '../fleet/cluster-status.ts';
+import { heldBack, isHalted } from '../fleet/summary.ts';
 import { backlogTable, problemLines } from '../fleet/tables.ts';
 import { confirm } from '../output/confirm.ts';
 import { say, show } from '../output/terminal.ts';
@@ -19,7 +20,7 @@ const lift = (hold: Hold, id: string, flag: string): string =>
   })[hold];
 
 function describeBacklog(freed: ClusterStatus[]): string {
-  const waiting = freed.reduce((sum, one) => sum + (one.ok ? one.waiting : 0), 0);
+  const waiting = freed.reduce((sum, one) => sum + (one.ok ? one.waiting + one.backlog.filter(isHalted).length : 0), 0);
   const unknown = freed.filter(({ ok }) => !ok).length;
   const unseen = unknown > 0 ? ` and ${counted(unknown, 'cluster')} unseen` : '';
   return `${counted(waiting, 'workload')} waiting${unseen}`;
@@ -42,7 +43,9 @@ export async function release(id: string | undefined, options: HoldFlags & Outpu
   const { stack, set, subject, held } = await openHold(id, options);
   const own: Hold = id === undefined ? 'fleet' : 'cluster';
   const statuses = await readStatuses(stack, id);
-  const freed = statuses.filter(({ holds }) => holds.length === 1 && holds[0] === own);
+  const freed = statuses
+    .filter(({ holds }) => holds.length === 1 && holds[0] === own)
+    .map((one) => (one.ok ? heldBack(one) : one));
 
   show(options, { clusters: freed }, () => backlogTable(freed));
   say(

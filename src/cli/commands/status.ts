@@ -11,6 +11,9 @@ export async function status(id: string | undefined, options: StackFlags & Outpu
     clusters.length === 0 ? [] : paragraphs(fleetTable(clusters), id === undefined ? [] : backlogTable(clusters)),
   );
   if (clusters.length === 0) say(`The fleet has no cluster yet. Add one: reroll connect ID ${stack.flag}`);
+  if (clusters.some((one) => one.ok && one.needAction === null)) {
+    say('The stack is of an earlier release, which does not count rolling, stale or refused workloads.');
+  }
   const unread = problemLines(clusters, stack.flag);
   say(...unread);
   if (unread.length > 0) process.exitCode = 1;

@@ -1,10 +1,10 @@
 import pMap from 'p-map';
 import { isHeld } from '../../fleet/hold.ts';
 import { parseCluster } from '../../fleet/registry.ts';
-import type { WorkloadCounts, Health } from '../../model/probe.ts';
 import { progress } from '../output/terminal.ts';
 import { unknownCluster, type Stack } from '../stack.ts';
 import { FunctionError, openAsker } from './ask.ts';
+import { summaryOf, type Summary } from './summary.ts';
 
 /** Each probe occupies one instance of reconcile, which counts against the account's Lambda concurrency. */
 const CLUSTERS_AT_ONCE = 10;
@@ -12,7 +12,7 @@ const CLUSTERS_AT_ONCE = 10;
 /** `inside` is the annotation or label on `reroll-system`. */
 export type Hold = 'fleet' | 'cluster' | 'inside';
 
-type Probed = ({ ok: true } & Omit<Health, 'heldInside'> & WorkloadCounts) | { ok: false; error: string };
+type Probed = ({ ok: true } & Summary) | { ok: false; error: string };
 
 /** One cluster's status: what the registry says, plus what the function reports. */
 export type ClusterStatus = { id: string; holds: Hold[]; dryRun: boolean } & Probed;
@@ -45,8 +45,7 @@ export async function readStatuses(stack: Stack, only: string | undefined): Prom
     });
     progress(`Asking the function: ${++done} of ${entries.length} clusters done`);
     if (!answer.ok) return { ...known, ok: false, error: answer.error };
-    const { version: _, heldInside, ...seen } = answer;
-    return { ...known, holds: heldInside ? [...holds, 'inside'] : holds, ...seen };
+    return { ...known, holds: answer.heldInside ? [...holds, 'inside'] : holds, ok: true, ...summaryOf(answer) };
   }
 
   return pMap(entries, statusOf, { concurrency: CLUSTERS_AT_ONCE });

@@ -49,7 +49,7 @@ function letterOf({ MessageId = '', ReceiptHandle = '', Body = '', Attributes, M
     body: Body,
     notice,
     cluster: notice && notice.scope !== 'fleet' ? notice.cluster : MessageAttributes?.cluster?.StringValue,
-    // Messages that SQS's redrive policy moved here have no reason attribute.
+    // Reconcile gives a reason, unless it crashed or timed out and SQS's redrive policy moved the message.
     reason: MessageAttributes?.reason?.StringValue ?? 'failed on every try',
     sentAt: new Date(Number(Attributes?.SentTimestamp ?? 0)).toISOString(),
   };

@@ -26,39 +26,38 @@ function sweepCell({ at, sweep }: Pick<Health, 'at' | 'sweep'>): Span {
 function stateCell(status: ClusterStatus): Span {
   const stops = [...status.holds.map((hold) => HOLDS[hold]), ...(status.dryRun ? ['dry run'] : [])];
   if (!status.ok) return red(['error', ...stops].join(', '));
-  const { feed, sweep, failed, problems } = status;
-  const isDegraded = feed.state === 'silent' || sweep?.overdue || failed > 0 || problems.length > 0;
-  if (isDegraded) return red(['degraded', ...stops].join(', '));
+  if (status.degraded) return red(['degraded', ...stops].join(', '));
   return stops.length > 0 ? yellow(stops.join(', ')) : green('ok');
 }
+
+const COUNTS = ['managed', 'waiting', 'rolling', 'stale', 'failed', 'refused'] as const;
 
 export function fleetTable(statuses: ClusterStatus[]): Line[] {
   const rows = statuses.map((one) => [
     one.id,
     stateCell(one),
-    ...(one.ok
-      ? [feedCell(one.feed), sweepCell(one), ...[one.managed, one.waiting, one.failed].map(String)]
-      : ['-', '-', '-', '-', '-']),
+    ...(one.ok ? [feedCell(one.feed), sweepCell(one)] : ['-', '-']),
+    ...COUNTS.map((count) => `${(one.ok ? one[count] : null) ?? '-'}`),
   ]);
-  return table(['CLUSTER', 'STATE', 'FEED LAG', 'LAST SWEEP', 'MANAGED', 'WAITING', 'FAILED'], rows);
+  return table(['CLUSTER', 'STATE', 'FEED LAG', 'LAST SWEEP', ...COUNTS.map((count) => count.toUpperCase())], rows);
 }
 
-/** Empty if no workload is waiting or has failed. */
+/** Empty if every workload is idle and current. */
 export function backlogTable(statuses: ClusterStatus[]): Line[] {
   const seen = statuses.filter((one) => one.ok);
   const rows = seen.flatMap(({ id, at, backlog }) =>
-    backlog.map(({ namespace, workload, state, since, sources, message }) => [
+    backlog.map(({ namespace, workload, state, needsAction, since, sources, message }) => [
       id,
       namespace,
       workload,
-      state === 'failed' ? red(state) : state,
+      needsAction ? red(state) : state,
       since === undefined ? '-' : age(since, at),
       sources.join(',') || '-',
       message,
     ]),
   );
   if (rows.length === 0) return [];
-  const more = seen.reduce((sum, { waiting, failed }) => sum + waiting + failed, 0) - rows.length;
+  const more = seen.reduce((sum, { unlisted }) => sum + unlisted, 0);
   const head = ['CLUSTER', 'NAMESPACE', 'WORKLOAD', 'STATE', 'FOR', 'CHANGED', 'WHY'];
   return [...table(head, rows), ...(more > 0 ? [`and ${more} more`] : [])];
 }
