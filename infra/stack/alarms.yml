@@ -82,6 +82,24 @@ Resources:
       AlarmActions: [*topic]
       # No OK action: the metric counts each failure once, so its silence does not mean that the rollout healed.
 
+  DegradedWorkloadsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub reroll-${Stage}-degraded-workloads
+      AlarmDescription: A workload stays refused, failed, blocked or stale until somebody acts. See degraded-workloads in docs/runbook.md.
+      Namespace: Reroll
+      MetricName: DegradedWorkloads
+      Dimensions: [{ Name: Stage, Value: !Ref Stage }]
+      # Each sweep reports its cluster's count, so a sum would grow with the number of sweeps.
+      Statistic: Maximum
+      Period: !Ref SweepAlarmSeconds
+      EvaluationPeriods: 2
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [*topic]
+      OKActions: [*topic]
+
   OldQueueAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:

@@ -54,6 +54,10 @@ Resources:
               ["AWS/Lambda", "Throttles", "FunctionName", "reroll-${Stage}-ingest"],
               ["AWS/Lambda", "Errors", "FunctionName", "reroll-${Stage}-reconcile"],
               ["AWS/Lambda", "Throttles", "FunctionName", "reroll-${Stage}-reconcile"]]}},
+          {"type": "metric", "width": 24, "height": 4, "properties": {
+            "title": "Workloads that need action, in the worst cluster", "region": "${AWS::Region}", "stat": "Maximum", "period": 900,
+            "metrics": [
+              ["Reroll", "DegradedWorkloads", "Stage", "${Stage}"]]}},
           {"type": "log", "width": 24, "height": 8, "properties": {
             "title": "Warnings and errors by cluster", "region": "${AWS::Region}", "view": "table",
             "query": "SOURCE '/aws/lambda/reroll-${Stage}-reconcile' | SOURCE '/aws/lambda/reroll-${Stage}-ingest' | filter level in ['WARN', 'ERROR'] | stats count(*) as lines by cluster, message | sort lines desc"}}

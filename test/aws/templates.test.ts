@@ -155,6 +155,20 @@ test('alarms and the dashboard use only metrics that the functions emit', () => 
   expect(plain.Resources.OldQueueAlarm.Properties.Threshold * 1000).toBeGreaterThan(MAX_DELAY);
 });
 
+test('workloads that need action keep an alarm on while sweeps report them, and show on the dashboard', () => {
+  const { DegradedWorkloadsAlarm, Dashboard } = plain.Resources;
+  expect(DegradedWorkloadsAlarm.Properties).toMatchObject({
+    MetricName: 'DegradedWorkloads',
+    Statistic: 'Maximum',
+    // A shorter period could have no sweep in it, and the alarm would flap.
+    Period: { Ref: 'SweepAlarmSeconds' },
+    ComparisonOperator: 'GreaterThanThreshold',
+    Threshold: 0,
+    OKActions: DegradedWorkloadsAlarm.Properties.AlarmActions,
+  });
+  expect(Dashboard.Properties.DashboardBody['Fn::Sub']).toContain('"DegradedWorkloads"');
+});
+
 test('the docs have a section for each alarm and a row for each parameter', async () => {
   const [runbook, deploy] = await Promise.all([page('runbook.md'), page('deploy.md')]);
   for (const { AlarmName } of propertiesOf(plain, 'CloudWatch::Alarm')) {
