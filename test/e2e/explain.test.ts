@@ -5,6 +5,7 @@ import { inLaterSecond } from '../../src/model/duration.ts';
 import { reroll, steady, viewerOf } from '../support/cli.ts';
 import { test, until } from '../support/e2e.ts';
 import { AUTO, configMap, cronJob, deployment, keyRef, secret, statefulSet } from '../support/objects.ts';
+import { reasonBecomes } from '../support/scenes.ts';
 
 const viewer = (ns, rules) => viewerOf(ns.stack.planes.local, ns, ns.name, rules);
 
@@ -79,6 +80,8 @@ describe.concurrent('reroll explain', () => {
     `);
     expect(await explainAsJson(ns, ['deploy/web'], await viewer(ns))).toMatchInlineSnapshot(`
       {
+        "causes": [],
+        "connected": null,
         "context": "local",
         "events": [],
         "managed": true,
@@ -86,8 +89,10 @@ describe.concurrent('reroll explain', () => {
         "namespace": "shop",
         "next": null,
         "notes": [],
+        "planned": false,
         "reason": "adopted",
         "recordedAt": "TIME",
+        "refusal": null,
         "restarts": [],
         "settingsFrom": "defaults",
         "sources": [
@@ -95,7 +100,8 @@ describe.concurrent('reroll explain', () => {
             "keys": [
               "color",
             ],
-            "note": "it was written after the record: either no watched key changed, or Reroll has yet to see it",
+            "note": "it was written after the record: either no watched key changed, or Reroll has yet to record it",
+            "optional": false,
             "rule": "auto",
             "source": "configmap/app",
             "state": "present",
@@ -132,7 +138,9 @@ describe.concurrent('reroll explain', () => {
         configmap/app, by auto
           Keys:     all
           Written:  TIME
-          Note:     it has changed, and Reroll has yet to see that
+          Note:     it has changed, and Reroll has yet to record that
+
+      What comes next is under the default settings. For the cluster's own, give --settings or --id.
       "
     `);
     expect(await ns.rollouts(web)).toBe(0);
@@ -190,6 +198,24 @@ describe.concurrent('reroll explain', () => {
       verdict: 'restart',
       message: expect.stringMatching(/^would restart for .*configmap\/app/),
     });
+  });
+
+  test('predicts no restart during a Helm release that the user may not see', async ({ ns, expect }) => {
+    const hook = configMap('app', { schema: '1' }, { annotations: { 'helm.sh/hook': 'pre-upgrade' } });
+    const ofRelease = { 'meta.helm.sh/release-name': 'web', 'meta.helm.sh/release-namespace': ns.name };
+    const web = deployment('web', { reads: [hook], annotations: { ...AUTO, ...ofRelease } });
+    await ns.install(hook, web);
+    const labels = { owner: 'helm', name: 'web', version: '2', status: 'pending-upgrade' };
+    await ns.apply(secret('sh.helm.release.v1.web.v2', {}, { labels }));
+    await ns.edit(hook, { schema: '2' });
+    await reasonBecomes(ns, web, 'release');
+
+    const [kubeconfig, fleet] = [await viewer(ns), ['--id', 'local', '--local', ns.stack.dir]];
+    const waiting = { verdict: 'wait', reason: 'release', planned: false };
+    expect(await explainAsJson(ns, ['deploy/web', ...fleet], kubeconfig)).toMatchObject({ ...waiting, next: null });
+    const { stdout } = await reroll(['plan', ...fleet, '-o', 'json', '--kubeconfig', kubeconfig]);
+    expect(JSON.parse(stdout).workloads).toMatchObject([waiting]);
+    await ns.remove(web);
   });
 
   test('says why a workload is not managed', async ({ ns, expect }) => {
@@ -281,7 +307,7 @@ describe.concurrent('reroll explain', () => {
       You may not read the Namespace shop, so its labels and annotations are left out.
       You may not list statefulsets.apps, so they are left out.
       You may not list daemonsets.apps, so they are left out.
-      You may not list Events, so they are left out.
+      You may not list Events, so a refused write may not show.
       "
     `);
   });

@@ -93,13 +93,16 @@ describe('reroll plan, on a cluster that has nothing of Reroll', () => {
           "managed": true,
           "message": "doubtful: secret/db was written after the pods started, but before Reroll could see what changed, so they may be stale",
           "namespace": "shop",
+          "planned": false,
           "reason": "doubtful",
+          "refusal": null,
           "sources": [
             {
               "keys": [
                 "color",
               ],
               "note": null,
+              "optional": false,
               "rule": "auto",
               "source": "configmap/app",
               "state": "present",
@@ -112,6 +115,7 @@ describe('reroll plan, on a cluster that has nothing of Reroll', () => {
             {
               "keys": null,
               "note": null,
+              "optional": false,
               "rule": "auto",
               "source": "secret/db",
               "state": "present",
@@ -193,6 +197,34 @@ describe('reroll plan, on a cluster that has nothing of Reroll', () => {
       "
     `);
   });
+});
+
+test('plan and explain stay readable for a chart with dozens of optional references', async ({ ns, expect }) => {
+  const keys = Array.from({ length: 48 }, (_, at) => `server.connection.status.cache.${at + 10}`);
+  const params = configMap('cmd-params', { [keys[0]]: '1', 'controller.log.level': 'info' });
+  const optional = { optional: true };
+  const reads = [
+    ...keys.map((key) => keyRef(params, key, optional)),
+    volume(configMap('styles', {}), optional),
+    volume(secret('dex-tls', {}), { ...optional, keys: ['ca.crt', 'tls.crt'] }),
+    keyRef(secret('redis', {}), 'auth'),
+    keyRef(secret('redis', {}), 'username', optional),
+  ];
+  await ns.apply(params, deployment('server', { reads, spec: { replicas: 0 } }));
+
+  const [table] = (await plan(ns.kubeconfig, '-n', ns.name)).split('\n\n');
+  expect(table).toMatchInlineSnapshot(`
+    "WORKLOAD           STATE           WATCHES
+    deployment/server  missing-config  configmap/cmd-params (48 keys)
+                                       secret/redis [missing]
+                                       configmap/styles [missing, optional]
+                                       secret/dex-tls [missing, optional]"
+  `);
+  const { stdout } = await reroll(['explain', 'deploy/server', '-n', ns.name, '--kubeconfig', ns.kubeconfig]);
+  const [watches] = stdout.match(/^Watches\n( .*\n)+/m);
+  expect(Math.max(...watches.split('\n').map(({ length }) => length))).toBeLessThanOrEqual(120);
+  expect(watches.match(/server\.connection[\w.]+/g)).toEqual(keys);
+  expect(watches).toMatch(/Not watched: +controller\.log\.level\n.*\n +Note: +47 optional keys are not set/);
 });
 
 test('reroll plan predicts what the next sweep does', async ({ ns, expect }) => {

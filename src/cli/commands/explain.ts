@@ -2,22 +2,24 @@ import { orForbidden } from '../../cluster/errors.ts';
 import { getWorkload } from '../../cluster/workloads.ts';
 import { kindsOf, type Kind } from '../../model/kinds.ts';
 import { KIND_NAMES } from '../../model/settings.ts';
-import { listOf } from '../../model/words.ts';
 import type { Workload } from '../../model/workload.ts';
 import type { KubeFlags, OutputFlags } from '../flags.ts';
+import { readCauses } from '../inspect/causes.ts';
 import { readEvents, type EventReport } from '../inspect/events.ts';
 import { assumedSettings, explanationOf, leftOut, whyLeftOut, type Explanation } from '../inspect/explanation.ts';
 import { dryRun, readInstallation, type Installation } from '../inspect/dry-run.ts';
 import { nearest } from '../inspect/nearest.ts';
-import { namedNamespace, visibleWorkloads } from '../inspect/read.ts';
+import { noteOnHelm, noteOnRefusal, noteOnUnreadable } from '../inspect/notes.ts';
+import { listVisible, namedNamespace, visibleWorkloads } from '../inspect/read.ts';
+import { knownRefusals, refusalOf } from '../inspect/refusals.ts';
 import { reportsOf } from '../inspect/report.ts';
-import { basisOf, UNDER_DEFAULTS, type Basis, type SettingsFlags } from '../inspect/settings.ts';
-import type { SourceReport } from '../inspect/sources.ts';
+import { basisOf, NEXT_UNDER_DEFAULTS, UNDER_DEFAULTS, type Basis, type SettingsFlags } from '../inspect/settings.ts';
 import { parseTarget } from '../inspect/target.ts';
-import { keysOf, painted, sentenceOf } from '../inspect/words.ts';
+import { watchLines } from '../inspect/watches.ts';
+import { painted, sentenceOf, stateOf } from '../inspect/words.ts';
 import { withKube, type Kube } from '../kube/open.ts';
 import { columns } from '../output/table.ts';
-import { bold, show, yellow, type Line } from '../output/terminal.ts';
+import { bold, show, yellow, type Line, type Span } from '../output/terminal.ts';
 
 export interface ExplainOptions extends KubeFlags, OutputFlags, SettingsFlags {
   namespace?: string;
@@ -26,6 +28,10 @@ export interface ExplainOptions extends KubeFlags, OutputFlags, SettingsFlags {
 interface Explained extends Explanation {
   context: string;
   settingsFrom: Basis['from'];
+  /** Null if the user may not find out. */
+  connected: boolean | null;
+  /** What keeps a rollout that is under way from ending. */
+  causes: string[];
   events: EventReport[];
   notes: string[];
 }
@@ -47,28 +53,27 @@ async function notFound({ api, context }: Kube, { kind, name, namespace }: Targe
   return new Error(`context ${context} has no ${kind.aliases[0]}/${name} in ${namespace}: ${next}`);
 }
 
-function notesOn({ recordedAt, managed, sources, reason }: Explanation, { connected }: Installation, basis: Basis) {
+function notesOn(explanation: Explanation, { connected }: Installation, basis: Basis): string[] {
+  const { recordedAt, managed, sources, reason, next, refusal } = explanation;
   const notes: string[] = [];
   if (connected === false) notes.push('The cluster is not connected to Reroll, so nothing restarts.');
-  else if (recordedAt === null && managed && reason !== 'newer-record') {
-    notes.push('It has no record, so Reroll has yet to see it: this is what a pass would decide.');
+  else if (recordedAt === null && managed && !refusal && reason !== 'newer-record') {
+    notes.push('It has no record, so this is what a pass would decide.');
   }
-  if (connected !== false && recordedAt === null && basis.from === 'defaults') {
-    notes.push(UNDER_DEFAULTS);
+  if (connected !== false && basis.from === 'defaults' && (recordedAt === null || next)) {
+    notes.push(next ? NEXT_UNDER_DEFAULTS : UNDER_DEFAULTS);
   }
-  const unreadable = sources.filter(({ state }) => state === 'unreadable').map(({ source }) => source);
-  if (unreadable.length > 0) notes.push(`You may not read ${listOf(unreadable)}, so only the record tells of that.`);
-  return notes;
+  return [...notes, ...noteOnUnreadable(sources, recordedAt !== null)];
 }
 
 /** The others matter too: it may wait for one, or be blocked by one. */
 async function withNeighbours({ api }: Kube, workload: Workload, kinds: Kind[], notes: string[]) {
-  const listed = await orForbidden(visibleWorkloads(api, kinds, workload.namespace, notes));
-  const others = listed === 'forbidden' ? [] : listed;
+  const listed = await orForbidden(listVisible(api, kinds, workload.namespace, notes));
+  const { workloads: others, isPartial } = listed === 'forbidden' ? { workloads: [], isPartial: true } : listed;
   const rollout = others.find(({ uid, target }) => uid !== workload.uid && target.uid === workload.uid);
   if (rollout) notes.push(`${rollout.id} takes its template from ${workload.id}, and has the live pods.`);
   const explained = rollout ?? workload;
-  return { explained, workloads: [explained, ...others.filter(({ uid }) => uid !== explained.uid)] };
+  return { explained, workloads: [explained, ...others.filter(({ uid }) => uid !== explained.uid)], isPartial };
 }
 
 async function investigate(kube: Kube, target: Target, basis: Basis): Promise<Explained> {
@@ -78,57 +83,59 @@ async function investigate(kube: Kube, target: Target, basis: Basis): Promise<Ex
   const named = await getWorkload(api, target.kind, target.namespace, target.name);
   if (!named) throw await notFound(kube, target);
 
-  const settings = assumedSettings(basis, named, namespace);
-  const { explained, workloads } = await withNeighbours(kube, named, kindsOf(settings), notes);
   const installation = await readInstallation(api, basis);
-  const report = reportsOf(await dryRun(api, { namespace, workloads }, installation, settings)).get(explained);
+  const refusals = await knownRefusals(api, namespace.name, installation.refusals);
+  const settings = assumedSettings(basis, named, namespace, refusalOf(named, refusals) !== null);
+  const { explained, ...place } = await withNeighbours(kube, named, kindsOf(settings), notes);
+  const decided = await dryRun(api, { namespace, ...place }, installation, { ...basis, settings });
+  const report = reportsOf(decided).get(explained);
   if (!report) throw new Error(`${explained.id} was not decided on`);
   const why = whyLeftOut(explained, namespace, settings);
-  const explanation = why === undefined ? explanationOf(explained, report, basis) : leftOut(report, why);
+  const explanation =
+    why === undefined ? explanationOf(explained, report, refusalOf(explained, refusals), basis) : leftOut(report, why);
 
-  const events = await orForbidden(readEvents(api, explained));
-  if (events === 'forbidden') notes.push('You may not list Events, so they are left out.');
+  const [causes, events] = await Promise.all([
+    why === undefined ? readCauses(api, explained, explanation, decided) : [],
+    orForbidden(readEvents(api, explained)),
+  ]);
+  notes.push(...noteOnHelm(explained, decided), ...noteOnRefusal(explanation.refusal, refusals));
+  if (events === 'forbidden' && refusals.events !== 'forbidden') {
+    notes.push('You may not list Events, so they are left out.');
+  }
   return {
     context,
     settingsFrom: basis.from,
+    connected: installation.connected,
     ...explanation,
+    causes,
     events: events === 'forbidden' ? [] : events,
     notes: [...notesOn(explanation, installation, basis), ...notes],
   };
 }
 
-function watchLines(report: SourceReport): Line[] {
-  const { source, rule, unreadKeys, state, writtenAt, note } = report;
-  const facts = [
-    [
-      'Keys:',
-      unreadKeys.length > 0 ? `${keysOf(report)} (not read, so not watched: ${listOf(unreadKeys)})` : keysOf(report),
-    ],
-    ['Written:', state === 'missing' ? 'it does not exist' : writtenAt],
-    ['Note:', note],
-  ];
+function headRows(explained: Explained): Span[][] {
+  const { workload, namespace, reason, planned, refusal, causes, recordedAt, restarts, next, connected } = explained;
+  const state = planned && reason === 'adopted' ? 'to adopt' : stateOf(explained);
+  const recorded = refusal && refusal.from !== 'record' ? `${recordedAt}, before the refusal` : recordedAt;
+  const nextLabel = connected === false ? 'If connected:' : refusal ? 'Next try:' : 'Next pass:';
   return [
-    `  ${source}, by ${rule}`,
-    ...columns(
-      facts.flatMap(([name, text]) => (name && text ? [[name, text]] : [])),
-      '    ',
-    ),
+    ['Workload:', `${workload} in ${namespace}`],
+    ['Reason:', painted(explained, state)],
+    ['Message:', sentenceOf(explained)],
+    ...causes.map((cause, at) => [at === 0 ? 'Rollout:' : '', cause]),
+    ...(refusal?.since ? [['Since:', refusal.since]] : []),
+    ...(recordedAt && recorded ? [['Recorded:', recorded]] : []),
+    ...(restarts.length > 0 ? [['Restarts:', restarts.join(', ')]] : []),
+    ...(next ? [[nextLabel, painted(next, sentenceOf(next))]] : []),
   ];
 }
 
 function render(explained: Explained): Line[] {
-  const { workload, namespace, recordedAt, next, restarts, sources, warnings, events, notes } = explained;
+  const { sources, warnings, events, notes } = explained;
   const section = (title: string, lines: Line[]) => (lines.length > 0 ? ['', bold(title), ...lines] : []);
   const ignored = sources.filter(({ watched }) => !watched);
   return [
-    ...columns([
-      ['Workload:', `${workload} in ${namespace}`],
-      ['Reason:', painted(explained)],
-      ['Message:', sentenceOf(explained)],
-      ...(recordedAt ? [['Recorded:', recordedAt]] : []),
-      ...(restarts.length > 0 ? [['Restarts:', restarts.join(', ')]] : []),
-      ...(next ? [['Next pass:', painted(next, sentenceOf(next))]] : []),
-    ]),
+    ...columns(headRows(explained)),
     ...section('Watches', sources.filter(({ watched }) => watched).flatMap(watchLines)),
     ...section(
       'Does not watch',

@@ -5,14 +5,16 @@ import { kindsOf, withReferencedDeployments } from '../../model/kinds.ts';
 import type { Namespace } from '../../model/metadata.ts';
 import { isInScope } from '../../model/scope.ts';
 import type { Settings } from '../../model/settings.ts';
-import { counted, listOf } from '../../model/words.ts';
+import { counted } from '../../model/words.ts';
 import type { KubeFlags, OutputFlags } from '../flags.ts';
-import { dryRun, readInstallation } from '../inspect/dry-run.ts';
-import { byPlace, namedNamespace, visibleWorkloads } from '../inspect/read.ts';
-import { reportsOf, type WorkloadReport } from '../inspect/report.ts';
+import { dryRun, readInstallation, type Installation, type Place } from '../inspect/dry-run.ts';
+import { noteOnHelm, noteOnRefusal, noteOnUnreadable } from '../inspect/notes.ts';
+import { byPlace, listVisible, namedNamespace } from '../inspect/read.ts';
+import { knownRefusals, refusalOf } from '../inspect/refusals.ts';
+import { reportsOf, withRefusal, type WorkloadReport } from '../inspect/report.ts';
 import { basisOf, UNDER_DEFAULTS, type Basis, type SettingsFlags } from '../inspect/settings.ts';
-import type { SourceReport } from '../inspect/sources.ts';
-import { isCalm, keysOf, painted, sentenceOf } from '../inspect/words.ts';
+import { watchList } from '../inspect/watches.ts';
+import { isCalm, painted, sentenceOf, stateOf } from '../inspect/words.ts';
 import { withKube, type Kube } from '../kube/open.ts';
 import { table } from '../output/table.ts';
 import { bold, progress, show, type Line } from '../output/terminal.ts';
@@ -43,13 +45,32 @@ async function readPlaces(kube: Kube, only: string | undefined, settings: Settin
   const kinds = kindsOf(settings);
   const scopes =
     only === undefined && settings.namespaces.length === 0 ? [undefined] : namespaces.map(({ name }) => name);
-  const lists = await pMap(scopes, (scope) => visibleWorkloads(api, withReferencedDeployments(kinds), scope, notes), {
+  const lists = await pMap(scopes, (scope) => listVisible(api, withReferencedDeployments(kinds), scope, notes), {
     concurrency: NAMESPACES_AT_ONCE,
   });
-  const enabled = lists.flat().filter(({ kind }) => kinds.includes(kind));
+  const isPartial = lists.some((list) => list.isPartial);
+  const enabled = lists.flatMap(({ workloads }) => workloads).filter(({ kind }) => kinds.includes(kind));
   const byNamespace = Map.groupBy(enabled.sort(byPlace), ({ namespace }) => namespace);
-  const placeOf = (namespace: Namespace) => ({ namespace, workloads: byNamespace.get(namespace.name) ?? [] });
+  const placeOf = (namespace: Namespace) => ({
+    namespace,
+    workloads: byNamespace.get(namespace.name) ?? [],
+    isPartial,
+  });
   return namespaces.map(placeOf).filter(({ workloads }) => workloads.length > 0);
+}
+
+async function planPlace({ api }: Kube, place: Place, installation: Installation, basis: Basis) {
+  const [decided, refusals] = await Promise.all([
+    dryRun(api, place, installation, basis),
+    knownRefusals(api, place.namespace.name, installation.refusals),
+  ]);
+  return [...reportsOf(decided)].map(([workload, report]) => {
+    const refusal = refusalOf(workload, refusals);
+    // Reroll does manage what it tries to write to, even if these settings would not.
+    const managed = report.managed || refusal !== null;
+    const notes = managed ? [...noteOnHelm(workload, decided), ...noteOnRefusal(refusal, refusals)] : [];
+    return { report: withRefusal({ ...report, managed }, refusal), notes };
+  });
 }
 
 async function makePlan(kube: Kube, options: PlanOptions, basis: Basis): Promise<Plan> {
@@ -63,44 +84,33 @@ async function makePlan(kube: Kube, options: PlanOptions, basis: Basis): Promise
   const reports = await pMap(
     places,
     async (place) => {
-      const decided = await dryRun(kube.api, place, installation, basis.settings);
+      const planned = await planPlace(kube, place, installation, basis);
       progress(`Read ${++done} of ${counted(places.length, 'namespace')}`);
-      return [...reportsOf(decided).values()];
+      return planned;
     },
     { concurrency: NAMESPACES_AT_ONCE },
   );
-  const workloads = reports.flat();
+  const workloads = reports.flat().map(({ report }) => report);
 
   const hasRecords = places.some((place) => place.workloads.some(ownRecord));
-  if (hasRecords && installation.connected !== false && basis.from === 'defaults') {
+  const isServed = hasRecords || workloads.some(({ refusal }) => refusal);
+  if (isServed && installation.connected !== false && basis.from === 'defaults') {
     notes.push(UNDER_DEFAULTS);
   }
   if (hasRecords && installation.keyIsHidden) {
     notes.push('You may not read the fingerprint key, so a change that Reroll has yet to see does not show.');
   }
-  const unreadable = workloads.flatMap(({ sources }) => sources.filter(({ state }) => state === 'unreadable'));
-  if (unreadable.length > 0) {
-    const ids = [...new Set(unreadable.map(({ source }) => source))];
-    notes.push(`You may not read ${listOf(ids)}, so pods that are stale by that alone may not show.`);
-  }
+  const sources = workloads.flatMap((report) => report.sources);
+  const closing = [...notes, ...noteOnUnreadable(sources, false), ...reports.flat().flatMap((one) => one.notes)];
   return {
     context: kube.context,
     namespace: only ?? null,
     settingsFrom: basis.from,
     connected: installation.connected,
     workloads,
-    notes: [...new Set(notes)],
+    notes: [...new Set(closing)],
   };
 }
-
-function watchText(report: SourceReport): string {
-  const keys = report.keys === null ? '' : ` (${keysOf(report)})`;
-  return `${report.source}${keys}${report.state === 'missing' ? ' [missing]' : ''}`;
-}
-
-/** The reason `restarted` would read as if the plan had done it. */
-const stateOf = ({ verdict, reason }: WorkloadReport): string =>
-  verdict === 'restart' && reason === 'restarted' ? 'to restart' : reason;
 
 function summaryOf({ workloads, namespace }: Plan): string {
   const managed = workloads.filter((report) => report.managed);
@@ -110,7 +120,9 @@ function summaryOf({ workloads, namespace }: Plan): string {
   const wider = namespace === null ? '' : ' -A looks at every namespace.';
   if (workloads.length === 0) return `There is no workload to look at in ${namespace ?? 'the cluster'}.${wider}`;
   if (managed.length === 0) return `Reroll would manage none of ${all}. "reroll explain KIND/NAME" says why.${wider}`;
-  const none = managed.some(({ verdict }) => verdict === 'restart') ? '' : ', and restart none now';
+  const none = managed.some((one) => one.verdict === 'restart' || stateOf(one) === 'to restart')
+    ? ''
+    : ', and restart none now';
   return `Reroll would manage ${managed.length} of ${all} (${reasons})${none}.`;
 }
 
@@ -118,7 +130,7 @@ function render(plan: Plan): Line[] {
   const isWide = plan.namespace === null;
   const managed = plan.workloads.filter((report) => report.managed);
   const rows = managed.flatMap((report) => {
-    const [first = 'nothing yet', ...more] = report.sources.filter(({ watched }) => watched).map(watchText);
+    const [first = 'nothing yet', ...more] = watchList(report.sources);
     const head = [...(isWide ? [report.namespace] : []), report.workload, painted(report, stateOf(report))];
     return [[...head, first], ...more.map((text) => [...head.map(() => ''), text])];
   });

@@ -4,6 +4,7 @@ import type { ClusterApi } from '../../cluster/api.ts';
 import { hasStatus, orForbidden } from '../../cluster/errors.ts';
 import { keyFrom, readKey } from '../../cluster/key.ts';
 import { getNamespace } from '../../cluster/namespaces.ts';
+import { readRefusals } from '../../cluster/refusals.ts';
 import { ownRecord } from '../../model/workload-record.ts';
 import { SYSTEM_NAMESPACE } from '../../model/names.ts';
 import type { Settings } from '../../model/settings.ts';
@@ -11,6 +12,7 @@ import { NO_NOTICE, type FingerprintKey, type Snapshot } from '../../model/snaps
 import type { Verdict } from '../../model/verdict.ts';
 import type { Workload } from '../../model/workload.ts';
 import { readAndDecide } from '../../reconcile/observe.ts';
+import type { KnownRefusals } from './refusals.ts';
 import type { Basis } from './settings.ts';
 
 /** What the user can see of Reroll's state in the cluster. */
@@ -19,10 +21,15 @@ export interface Installation extends Pick<Snapshot, 'system' | 'connectedAt' | 
   connected: boolean | null;
   /** The records' key is there or may be, but `key` is a stand-in for it. */
   keyIsHidden: boolean;
+  refusals: KnownRefusals['stored'];
 }
 
 export async function readInstallation(api: ClusterApi, basis: Basis): Promise<Installation> {
-  const [found, key] = await Promise.all([orForbidden(getNamespace(api, SYSTEM_NAMESPACE)), orForbidden(readKey(api))]);
+  const [found, key, refusals] = await Promise.all([
+    orForbidden(getNamespace(api, SYSTEM_NAMESPACE)),
+    orForbidden(readKey(api)),
+    orForbidden(readRefusals(api)),
+  ]);
   const system = found === 'forbidden' ? undefined : found;
   return {
     system,
@@ -31,7 +38,16 @@ export async function readInstallation(api: ClusterApi, basis: Basis): Promise<I
     connectedAt: Math.max(system?.createdAt ?? 0, basis.connectedAt ?? 0) || api.now(),
     key: typeof key === 'object' ? key : keyFrom(randomBytes(32), 0),
     keyIsHidden: key === 'forbidden' && found !== undefined,
+    refusals,
   };
+}
+
+/** What Reroll goes by, and this run could not. */
+type Hidden = Record<'settings' | 'key' | 'holds' | 'slots' | 'workloads', boolean>;
+
+export interface Place extends Pick<Snapshot, 'workloads' | 'namespace'> {
+  /** Whether the user may not list the workloads of some kind. */
+  isPartial: boolean;
 }
 
 export interface DryRun {
@@ -40,6 +56,7 @@ export interface DryRun {
   now: number;
   /** For the workloads that a pass would have to do with. */
   verdicts: ReadonlyMap<Workload, Verdict>;
+  hidden: Hidden;
 }
 
 /**
@@ -53,7 +70,7 @@ function byRecordsAlone(snapshot: Snapshot, key: FingerprintKey): Snapshot {
   return { ...snapshot, key, sources: new Map(sources) };
 }
 
-async function decideAll(begun: Snapshot, keyIsHidden: boolean, api: ClusterApi, settings: Settings): Promise<DryRun> {
+async function decideAll(begun: Snapshot, keyIsHidden: boolean, api: ClusterApi, settings: Settings) {
   const { snapshot, now, verdicts: all } = await readAndDecide(begun, { api, settings });
   const verdicts = new Map(all.map((verdict) => [verdict.workload, verdict]));
   const keyOf = (workload: Workload) => (keyIsHidden ? ownRecord(workload)?.key : undefined);
@@ -70,19 +87,26 @@ async function decideAll(begun: Snapshot, keyIsHidden: boolean, api: ClusterApi,
 
 export async function dryRun(
   api: ClusterApi,
-  place: Pick<Snapshot, 'workloads' | 'namespace'>,
-  installation: Installation,
-  settings: Settings,
+  { isPartial, ...place }: Place,
+  { system, connected, connectedAt, key, keyIsHidden }: Installation,
+  { from, settings }: Basis,
 ): Promise<DryRun> {
-  const { system, connectedAt, key, keyIsHidden } = installation;
   const unread = { names: {}, sources: new Map(), children: new Map() };
   // What the user may not list says nothing of Reroll's permissions, so no kind counts as forbidden.
   const known = { system, connectedAt, key, trigger: NO_NOTICE, forbiddenKinds: [], observedAt: api.now() };
-  try {
-    return await decideAll({ ...place, ...known, ...unread }, keyIsHidden, api, settings);
-  } catch (error) {
+  const decideUnder = (given: Settings) => decideAll({ ...place, ...known, ...unread }, keyIsHidden, api, given);
+  const decided = await decideUnder(settings).catch((error: unknown) => {
     // The slots are in `reroll-system`, and their holders anywhere.
     if (!hasStatus(error, 403) || settings.maxConcurrentRollouts === undefined) throw error;
-    return dryRun(api, place, installation, { ...settings, maxConcurrentRollouts: undefined });
-  }
+    return decideUnder({ ...settings, maxConcurrentRollouts: undefined });
+  });
+  const hidden = {
+    settings: from === 'defaults',
+    key: keyIsHidden,
+    // A file may leave out the setting `hold` on purpose, to show what would follow.
+    holds: connected === null && from !== 'file',
+    slots: decided.settings.maxConcurrentRollouts !== settings.maxConcurrentRollouts,
+    workloads: isPartial,
+  };
+  return { ...decided, hidden };
 }

@@ -7,7 +7,8 @@ import { stateOf } from '../../model/record.ts';
 import { isInScope } from '../../model/scope.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { Workload } from '../../model/workload.ts';
-import type { VerdictReport, WorkloadReport } from './report.ts';
+import type { RefusalReport } from './refusals.ts';
+import { asRecorded, unmanaged, withRefusal, type VerdictReport, type WorkloadReport } from './report.ts';
 import type { Basis } from './settings.ts';
 
 export interface Explanation extends WorkloadReport {
@@ -19,18 +20,23 @@ export interface Explanation extends WorkloadReport {
   restarts: string[];
 }
 
-/** Where the settings were not given, the defaults, with what the record shows that they must allow. */
-export function assumedSettings({ from, settings }: Basis, workload: Workload, namespace: Namespace): Settings {
+/** Where the settings were not given, the defaults, with what the record or a refusal shows that they must allow. */
+export function assumedSettings(
+  { from, settings }: Basis,
+  workload: Workload,
+  namespace: Namespace,
+  isRefused = false,
+): Settings {
   const record = ownRecord(workload);
-  if (from !== 'defaults' || !record) return settings;
-  const ids = Object.keys(record.sources).map((id) => id.split('/'));
+  if (from !== 'defaults' || !(record || isRefused)) return settings;
+  const ids = Object.keys(record?.sources ?? {}).map((id) => id.split('/'));
   const { name } = workload.kind;
   return {
     ...settings,
     kinds: name === 'Custom' ? settings.kinds : [...new Set([...settings.kinds, name])],
-    autoReloadAll: ids.length > 0 && !selectionOf(workload, namespace, settings).asks,
+    autoReloadAll: (ids.length > 0 || !record) && !selectionOf(workload, namespace, settings).asks,
     sharedNamespaces: ids.flatMap(([, shared, source]) => (shared && source ? [shared] : [])),
-    allowEviction: optionsOf(workload, settings).strategy === 'evict' && record.reason !== 'bad-annotation',
+    allowEviction: optionsOf(workload, settings).strategy === 'evict' && record?.reason !== 'bad-annotation',
   };
 }
 
@@ -44,27 +50,35 @@ export function whyLeftOut(workload: Workload, namespace: Namespace, settings: S
 
 export function leftOut(report: WorkloadReport, message: string): Explanation {
   const sources = report.sources.map((source) => ({ ...source, watched: false, note: message }));
-  const verdict = { verdict: 'none', reason: 'unmanaged', message, until: null } as const;
-  return { ...report, ...verdict, managed: false, sources, recordedAt: null, next: null, restarts: [] };
+  return { ...report, ...unmanaged(message), managed: false, sources, recordedAt: null, next: null, restarts: [] };
 }
 
-/** The record says what Reroll did decide, under its real settings, so it comes before what a pass here would. */
-export function explanationOf(workload: Workload, predicted: WorkloadReport, { from }: Basis): Explanation {
+/**
+ * What has happened comes before what a pass here would do: first a refusal, and then the record, which was made under
+ * the real settings. The prediction is left as `next` if it adds to them.
+ */
+export function explanationOf(
+  workload: Workload,
+  predicted: WorkloadReport,
+  refusal: RefusalReport | null,
+  { from }: Pick<Basis, 'from'>,
+): Explanation {
   const record = ownRecord(workload);
-  if (!record) return { ...predicted, recordedAt: null, next: null, restarts: [] };
-  const { verdict, reason, message, until } = predicted;
-  const agrees = reason === record.reason && (reason === 'unmanaged' || message === record.message);
-  // A wait may be for a hold, a window or a slot that only the settings know.
+  const { verdict, reason, message, until, planned } = predicted;
+  const next = { verdict, reason, message, until, planned };
+  if (!record) return withRefusal({ ...predicted, recordedAt: null, next: refusal && next, restarts: [] }, refusal);
+
+  // The defaults may differ from the settings in what a rollout waits for, and for how long.
   const isKnown = from !== 'defaults' || stateOf(record) === 'idle';
-  const differs = reason !== record.reason || verdict === 'restart';
-  return {
+  const isStillUnmanaged = record.reason === 'unmanaged' && reason === 'unmanaged';
+  const recorded = {
     ...predicted,
-    verdict: record.verdict,
-    reason: record.reason,
-    message: agrees ? message : record.message,
-    until: agrees ? until : null,
+    ...asRecorded(record, predicted),
+    // The record does not say why.
+    ...(isStillUnmanaged && { message }),
     recordedAt: formatTime(record.at),
-    next: isKnown && differs ? { verdict, reason, message, until } : null,
+    next: isKnown && (reason !== record.reason || planned) ? next : null,
     restarts: (record.restarts ?? []).slice(-5).map(({ at }) => formatTime(at)),
   };
+  return withRefusal(recorded, refusal);
 }

@@ -24,12 +24,12 @@ export async function namedNamespace({ api, context }: Kube, name: string, notes
 }
 
 /** The workloads of one namespace, or of all. A kind that cannot be listed is a note, unless no kind can. */
-export async function visibleWorkloads(
+export async function listVisible(
   api: ClusterApi,
   kinds: readonly Kind[],
   namespace: string | undefined,
   notes: string[],
-): Promise<Workload[]> {
+): Promise<{ workloads: Workload[]; isPartial: boolean }> {
   const refusals = new Map<Kind, Error>();
   const lists = await Promise.all(
     kinds.map((kind) =>
@@ -47,8 +47,12 @@ export async function visibleWorkloads(
     const why = hasStatus(refusal, 403) ? 'You may not list' : 'The cluster has no';
     notes.push(`${why} ${resourceName(kind)}, so they are left out.`);
   }
-  return joinWorkloadRefs(lists.flat());
+  const isPartial = refusals.values().some((refusal) => hasStatus(refusal, 403));
+  return { workloads: joinWorkloadRefs(lists.flat()), isPartial };
 }
+
+export const visibleWorkloads = async (...args: Parameters<typeof listVisible>): Promise<Workload[]> =>
+  (await listVisible(...args)).workloads;
 
 export const byPlace = (a: Workload, b: Workload): number =>
   a.namespace.localeCompare(b.namespace, 'en') || a.id.localeCompare(b.id, 'en');

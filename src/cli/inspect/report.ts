@@ -8,11 +8,15 @@ import type { Event, Reason, Verdict } from '../../model/verdict.ts';
 import type { Workload } from '../../model/workload.ts';
 import type { DryRun } from './dry-run.ts';
 import { mistakesOf } from './mistakes.ts';
+import type { RefusalReport } from './refusals.ts';
 import { sourcesOf, type SourceReport } from './sources.ts';
+import { unseenWait } from './unseen.ts';
 
 export interface VerdictReport extends Pick<WorkloadRecord, 'verdict' | 'reason' | 'message'> {
   /** When a wait for a time ends. */
   until: string | null;
+  /** Whether it is an adoption or a restart that a pass would make, and none has made. */
+  planned: boolean;
 }
 
 export interface WorkloadReport extends VerdictReport {
@@ -21,6 +25,7 @@ export interface WorkloadReport extends VerdictReport {
   managed: boolean;
   sources: SourceReport[];
   warnings: string[];
+  refusal: RefusalReport | null;
 }
 
 /** The other waits only say when Reroll checks again. */
@@ -32,7 +37,29 @@ function verdictReportOf({ verdict, reason, message, dryRunMessage, requeueAt }:
     reason,
     message: dryRunMessage ?? message,
     until: TIMED.includes(reason) && requeueAt !== undefined ? formatTime(requeueAt) : null,
+    planned: dryRunMessage !== undefined || (verdict === 'restart' && reason === 'stale-pods'),
   };
+}
+
+export const unmanaged = (message: string): VerdictReport => ({
+  verdict: 'none',
+  reason: 'unmanaged',
+  message,
+  until: null,
+  planned: false,
+});
+
+/** A dry run that says the same also knows when the wait ends. */
+export function asRecorded({ verdict, reason, message }: WorkloadRecord, predicted: VerdictReport): VerdictReport {
+  const agrees = reason === predicted.reason && message === predicted.message;
+  return { verdict, reason, message, until: agrees ? predicted.until : null, planned: false };
+}
+
+/** A dry run writes nothing, so it cannot see a refusal. */
+export function withRefusal<T extends WorkloadReport>(report: T, refusal: RefusalReport | null): T {
+  if (!refusal) return report;
+  const { message } = refusal;
+  return { ...report, verdict: 'wait', reason: 'refused', message, until: null, planned: false, refusal };
 }
 
 function whyUnmanaged({ workload, selection }: WorkloadConfig): string {
@@ -67,18 +94,23 @@ export function reportsOf(dryRun: DryRun): Map<Workload, WorkloadReport> {
   const configs = snapshot.workloads.map((workload) => configOfWorkload(workload, scope, settings));
   const order = orderOf(configs, snapshot, settings);
 
+  function predict(config: WorkloadConfig): VerdictReport {
+    const verdict = verdicts.get(config.workload);
+    if (!verdict || verdict.reason === 'unmanaged') return unmanaged(whyUnmanaged(config));
+    const record = unseenWait(config.workload, dryRun);
+    return record ? asRecorded(record, verdictReportOf(verdict)) : verdictReportOf(verdict);
+  }
+
   function reportOf(config: WorkloadConfig): WorkloadReport {
     const { workload, warnings } = config;
-    const verdict = verdicts.get(workload);
     return {
       namespace: workload.namespace,
       workload: workload.id,
       managed: config.managed && !workload.deleting,
-      ...(verdict && verdict.reason !== 'unmanaged'
-        ? verdictReportOf(verdict)
-        : { verdict: 'none', reason: 'unmanaged', message: whyUnmanaged(config), until: null }),
+      ...predict(config),
       sources: sourcesOf(config, dryRun),
       warnings: warningsOf(workload, [...warnings, ...order(workload).warnings]),
+      refusal: null,
     };
   }
   return new Map(configs.map((config) => [config.workload, reportOf(config)]));

@@ -13,7 +13,9 @@ export interface Basis {
   connectedAt?: number | undefined;
 }
 
-export const UNDER_DEFAULTS = "This is under the default settings. For the cluster's own, give --settings or --id.";
+const HOW = "For the cluster's own, give --settings or --id.";
+export const UNDER_DEFAULTS = `This is under the default settings. ${HOW}`;
+export const NEXT_UNDER_DEFAULTS = `What comes next is under the default settings. ${HOW}`;
 
 /** The settings to judge by. Only `--id` loads an AWS client. */
 export async function basisOf(flags: SettingsFlags): Promise<Basis> {

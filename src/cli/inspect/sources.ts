@@ -15,6 +15,7 @@ import { ignoresSource } from '../../model/scope.ts';
 import { matchesSelector } from '../../model/selector.ts';
 import type { Settings } from '../../model/settings.ts';
 import { sourceId } from '../../model/source.ts';
+import { listOf } from '../../model/words.ts';
 import type { DryRun } from './dry-run.ts';
 
 /** One source that a workload watches or refers to. It holds the names of keys, and never a value. */
@@ -29,6 +30,8 @@ export interface SourceReport {
   unreadKeys: readonly string[];
   /** Null if it was not looked up. `unreadable` is to the user, not to Reroll. */
   state: 'present' | 'missing' | 'unreadable' | null;
+  /** Whether its references let pods start without it. Null if it is not watched, or only an annotation names it. */
+  optional: boolean | null;
   writtenAt: string | null;
   note: string | null;
 }
@@ -47,6 +50,9 @@ function noteOnLastWrite(
 ): string | undefined {
   const record = ownRecord(workload);
   const entry = valueOf(record?.sources[observed.watch.id]);
+  if (record?.unreadable?.includes(observed.watch.id)) return 'Reroll may not read it, so its changes go unseen';
+  if (record && !record.sources[observed.watch.id] && observed.state !== 'missing')
+    return 'it is not in the record: either it is new to Reroll, or the settings leave it out';
   if (!record || !entry) return undefined;
   if (entry.state === 'pending' && !entry.muted) return `a restart is pending for it since ${formatTime(entry.since)}`;
   if (entry.stale) return 'some pods are older than its last change';
@@ -54,11 +60,23 @@ function noteOnLastWrite(
   const later = inLaterSecond(observed.lastWrite, entry.changedAt);
   if (record.key !== snapshot.key.id) {
     return later && inLaterSecond(observed.lastWrite, record.at)
-      ? 'it was written after the record: either no watched key changed, or Reroll has yet to see it'
+      ? 'it was written after the record: either no watched key changed, or Reroll has yet to record it'
       : undefined;
   }
-  if (entry.fingerprint !== observed.value.fingerprint) return 'it has changed, and Reroll has yet to see that';
+  if (entry.fingerprint !== observed.value.fingerprint) return 'it has changed, and Reroll has yet to record that';
   return later ? 'its last write changed no watched key' : undefined;
+}
+
+/** Charts refer to dozens of optional keys that are not set, which must not bury one that a pod needs. */
+function noteOnAbsentKeys({ watch, source }: ObservedSource): string | undefined {
+  const absent = source ? (watch.keys ?? []).filter((key) => !source.data.has(key)) : [];
+  const needed = watch.references.flatMap(({ optional, keys = [] }) => (optional ? [] : keys));
+  const lacking = absent.filter((key) => needed.includes(key));
+  if (lacking.length > 0) return `it has no key ${listOf(lacking)}`;
+  if (absent.length === 0) return undefined;
+  return absent.length === 1
+    ? `the optional key ${absent[0]} is not set`
+    : `${absent.length} optional keys are not set`;
 }
 
 function watchedReport(watch: Watch, config: WorkloadConfig, dryRun: DryRun): SourceReport {
@@ -70,8 +88,6 @@ function watchedReport(watch: Watch, config: WorkloadConfig, dryRun: DryRun): So
   const recordSaysMuted = unreadable && entry?.muted && entry.keys ? 'the record says that it is ignored' : undefined;
   const muted = observed.muted ? (whyMuted(observed, settings) ?? recordSaysMuted) : recordSaysMuted;
   const written = Math.max(observed.lastWrite, entry?.changedAt ?? 0);
-  const absent = source ? (watch.keys ?? []).filter((key) => !source.data.has(key)) : [];
-  const lacks = absent.length > 0 ? `it has no key ${absent.join(', ')}` : undefined;
   return {
     source: watch.id,
     watched: muted === undefined,
@@ -79,8 +95,9 @@ function watchedReport(watch: Watch, config: WorkloadConfig, dryRun: DryRun): So
     keys: watch.keys ?? null,
     unreadKeys: [...(source?.data.keys() ?? [])].filter((key) => watch.keys?.includes(key) === false).sort(),
     state: unreadable ? 'unreadable' : source ? 'present' : 'missing',
+    optional: watch.references.length > 0 ? !watch.required : null,
     writtenAt: written > 0 ? formatTime(written) : null,
-    note: muted ?? noteOnLastWrite(observed, config, dryRun) ?? lacks ?? null,
+    note: muted ?? noteOnLastWrite(observed, config, dryRun) ?? noteOnAbsentKeys(observed) ?? null,
   };
 }
 
@@ -105,6 +122,7 @@ export function sourcesOf(config: WorkloadConfig, dryRun: DryRun): SourceReport[
       keys: null,
       unreadKeys: [],
       state: null,
+      optional: null,
       writtenAt: null,
       note,
     });
