@@ -53,7 +53,6 @@ function checkCluster(api: ClusterApi, cluster: Cluster, held: Held, context: Co
     hasStatus(error, 403) || error instanceof NotInstalledError
       ? connectAgain(id, 'Restore what Reroll installs')
       : { fix: 'Check again. If it stays so, look at the health of the API server' };
-  const counts = countWorkloads(api, settings, signal);
   const health = readHealth(api, settings, signal);
   const key = async () => passed((await readKey(api, signal)) ? 'readable' : 'the first pass will make it');
   const holds = () => health.then((seen) => holdFindings(cluster, held, seen)).catch(() => []);
@@ -65,7 +64,7 @@ function checkCluster(api: ClusterApi, cluster: Cluster, held: Held, context: Co
         ? { fix: `kubectl delete secret ${KEY_SECRET} -n ${SYSTEM_NAMESPACE}` }
         : advise(error),
     ),
-    attempt('workloads', async () => workloadFindings(id, (await counts).counts), advise),
+    attempt('workloads', async () => workloadFindings(id, await countWorkloads(api, settings, signal)), advise),
     attempt('sweeps', async () => sweepFinding(cluster, await health), advise),
     attempt('feed', async () => feedFinding(cluster, await health), advise),
     attempt('hold', holds, advise),

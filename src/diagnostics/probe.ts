@@ -12,7 +12,7 @@ async function readStatus({ cluster: id, ask }: Probe, { fleet, signal }: Contex
   const { settings } = entry.value;
   const api = await unlessAborted(fleet.api(entry.value), signal, 'get the credentials');
   const health = await readHealth(api, settings, signal);
-  return ask === 'pulse' ? health : { ...health, ...(await countWorkloads(api, settings, signal)).counts };
+  return ask === 'pulse' ? health : { ...health, ...(await countWorkloads(api, settings, signal)) };
 }
 
 /** Answers a probe from the CLI, using this function's network and permissions. It changes nothing. */

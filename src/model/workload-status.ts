@@ -1,8 +1,9 @@
 // Where a workload stands, for `status`, `check`, `wait` and the alarm, so that they agree.
 import { dueSources, stateOf, valueOf, type WorkloadRecord } from './record.ts';
 import { standingRefusal, type Refusals } from './refusal.ts';
-import type { Reason } from './verdict.ts';
-import { ownRecord } from './workload-record.ts';
+import { REASONS, type Reason } from './verdict.ts';
+import { listOf } from './words.ts';
+import { hasNewerRecord, ownRecord } from './workload-record.ts';
 import type { Workload } from './workload.ts';
 
 /** The worst first. */
@@ -50,7 +51,7 @@ function statusIn(record: WorkloadRecord): WorkloadStatus | undefined {
   const due = dueSources(record.sources).map(([id, { since }]) => ({ id, at: since }));
   const changes = due.length > 0 ? due : staleSources(record);
   const changedAt = changes.length > 0 ? Math.min(...changes.map(({ at }) => at)) : undefined;
-  const isBlocked = due.length > 0 && isAmong(BLOCKING, record);
+  const isBlocked = changes.length > 0 && isAmong(BLOCKING, record);
   return {
     state,
     needsAction: state === 'refused' || state === 'failed' || isBlocked || isAmong(STALE, record),
@@ -61,6 +62,16 @@ function statusIn(record: WorkloadRecord): WorkloadStatus | undefined {
   };
 }
 
+/** Its changes restart nothing, so its pods may be stale at any time. */
+const unseen = (reason: string, message: string, sources: string[]): WorkloadStatus => ({
+  state: 'stale',
+  needsAction: true,
+  reason,
+  message,
+  sources,
+  since: undefined,
+});
+
 /** Nothing for a workload that is idle, and whose pods are current. */
 export function statusOf(workload: Workload, refusals: Refusals): WorkloadStatus | undefined {
   const refusal = standingRefusal(workload, refusals);
@@ -68,6 +79,13 @@ export function statusOf(workload: Workload, refusals: Refusals): WorkloadStatus
     const { message, sources, since } = refusal;
     return { state: 'refused', needsAction: true, reason: 'refused', message, sources, since };
   }
+  if (hasNewerRecord(workload)) return unseen('newer-record', REASONS['newer-record'], []);
   const record = ownRecord(workload);
-  return record && statusIn(record);
+  const status = record && statusIn(record);
+  if (status?.needsAction || !record?.unreadable || (status && status.state !== 'stale')) return status;
+  return unseen(
+    'unreadable',
+    `Reroll may not read ${listOf(record.unreadable)}, so its pods may be stale`,
+    record.unreadable,
+  );
 }

@@ -121,7 +121,8 @@ describe('status, sweep and check', () => {
       "ok  registry  its entry is valid
       ok  reach  Kubernetes VERSION, as system:serviceaccount:reroll-system:reroll
       ok  rights  all 31 that the settings need
-      ok  admission  both policies are in force
+      ok  admission  both policies are in force, tried on deployments.apps
+      ok  admission  a dry run of a restart passed on 1 workload
       ok  key  readable
       ok  workloads  1 managed, 0 waiting
       ok  sweeps  the last was TIME ago, and one is due every 8760h
@@ -242,7 +243,7 @@ describe('status, sweep and check', () => {
     onTestFinished(() => Promise.all(objects.map((object) => ns.remove(object))));
     await until('the policy to be in force', async () => (await complaints('local')).includes('frozen'));
     expect(await complaints('local')).toMatch(
-      /^failed {2}admission {2}the record of deployment\/web in shop cannot be written: .*'frozen'.*\n {2}Exempt/m,
+      /^failed {2}admission {2}a restart of deployment\/web in shop would be refused: .*'frozen'.*\n {2}Exempt/m,
     );
   });
 

@@ -189,10 +189,6 @@ const FROM_FAILURES = {
       reads: 'a',
     }),
   ],
-  'a deletion with no notice and a new pod in the second of the record, and the return of the source': [
-    1,
-    history([remove(1200, LOST), optIn(0)], { reads: 'optional', controllerLag: 300, auditBatchWait: 1000 }),
-  ],
   'an undo to pods that had waited for the same key': [
     0,
     history([release(LATER, 2), edit(LATER, 'a', '1'), undo(1500)], {

@@ -22,6 +22,7 @@ export interface RefusalReport {
 }
 
 const eventSchema = z.object({
+  metadata: z.object({ uid: z.string() }),
   involvedObject: z.object({ uid: z.string().default('') }),
   /** By the same clock as the record's `at`, which the creation time is not. */
   firstTimestamp: lenient(timeSchema),
@@ -34,6 +35,11 @@ export interface KnownRefusals {
   events: z.output<typeof eventSchema>[] | 'forbidden';
 }
 
+export function readRefusalEvents(api: ClusterApi, namespace: string): Promise<KnownRefusals['events']> {
+  const request = { path: pathOf(EVENTS, namespace), fieldSelector: `reason=WriteRefused,source=${FIELD_MANAGER}` };
+  return orForbidden(list(api, request, (item) => eventSchema.parse(item)));
+}
+
 /** An Event outlasts its refusal, so it counts only where the stored ones are out of reach, or had no room for more. */
 export async function knownRefusals(
   api: ClusterApi,
@@ -41,8 +47,7 @@ export async function knownRefusals(
   stored: KnownRefusals['stored'],
 ): Promise<KnownRefusals> {
   if (stored !== 'forbidden' && stored.size < MAX_REFUSALS) return { stored, events: [] };
-  const request = { path: pathOf(EVENTS, namespace), fieldSelector: `reason=WriteRefused,source=${FIELD_MANAGER}` };
-  return { stored, events: await orForbidden(list(api, request, (item) => eventSchema.parse(item))) };
+  return { stored, events: await readRefusalEvents(api, namespace) };
 }
 
 function fromEvents(workload: Workload, events: KnownRefusals['events']): RefusalReport | null {

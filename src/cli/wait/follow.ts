@@ -7,7 +7,8 @@ import { isHealthy, outcomeOf, type Outcome } from '../../decision/queries.ts';
 import { SECOND } from '../../model/duration.ts';
 import { hasNewerRecord } from '../../model/workload-record.ts';
 import type { Workload } from '../../model/workload.ts';
-import { readAgain, readPods, readRefusalEvents } from './read.ts';
+import { readRefusalEvents } from '../inspect/refusals.ts';
+import { readAgain, readPods } from './read.ts';
 import { sendRequest, stateOfRequest, type Request } from './request.ts';
 
 const POLL = SECOND / 2;
@@ -93,6 +94,7 @@ export async function follow(
   onProgress: (all: readonly Followed[]) => void,
 ): Promise<Ended> {
   const all = workloads.map((workload): Followed => ({ workload, progress: { state: 'requested' } }));
+  // If the record is refused too, only an Event answers the request.
   const earlier = await readRefusalEvents(api, namespace);
   const known = new Set(earlier === 'forbidden' ? [] : earlier.map(({ metadata }) => metadata.uid));
 

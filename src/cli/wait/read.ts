@@ -1,5 +1,5 @@
-// What `reroll wait` reads while it waits. Pods and Events only add detail, so it does without the right to them.
-import * as z from 'zod';
+// What `reroll wait` reads while it waits. Pods only add detail, so it does without the right to them.
+import pMap from 'p-map';
 import type { ClusterApi } from '../../cluster/api.ts';
 import { readChildren } from '../../cluster/children.ts';
 import { orForbidden } from '../../cluster/errors.ts';
@@ -7,11 +7,8 @@ import { list } from '../../cluster/list.ts';
 import { pathOf } from '../../cluster/paths.ts';
 import { getWorkload } from '../../cluster/workloads.ts';
 import type { Pod } from '../../model/children.ts';
-import { EVENTS, withReferencedDeployments } from '../../model/kinds.ts';
-import { FIELD_MANAGER } from '../../model/names.ts';
-import type { Workload } from '../../model/workload.ts';
-import { joinWorkloadRefs, toWorkload } from '../../model/workload.ts';
-import pMap from 'p-map';
+import { withReferencedDeployments } from '../../model/kinds.ts';
+import { joinWorkloadRefs, toWorkload, type Workload } from '../../model/workload.ts';
 
 /** For more workloads than this, a list of each kind costs less than a request for each. */
 const MOST_BY_NAME = 10;
@@ -40,16 +37,4 @@ export async function readPods(api: ClusterApi, workloads: readonly Workload[]):
   const reading = { api, namespace: workloads[0]?.namespace ?? '', workloads, signal: undefined };
   const children = await orForbidden(readChildren(reading, workloads));
   return new Map(children === 'forbidden' ? [] : children.map(([uid, { pods }]) => [uid, pods]));
-}
-
-const eventSchema = z.object({
-  metadata: z.object({ uid: z.string() }),
-  involvedObject: z.object({ uid: z.string().default('') }),
-  message: z.string().default(''),
-});
-
-/** A write that is refused leaves nothing on the workload but an Event. */
-export function readRefusalEvents(api: ClusterApi, namespace: string) {
-  const request = { path: pathOf(EVENTS, namespace), fieldSelector: `reason=WriteRefused,source=${FIELD_MANAGER}` };
-  return orForbidden(list(api, request, (item) => eventSchema.parse(item)));
 }

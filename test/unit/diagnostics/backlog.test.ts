@@ -53,6 +53,14 @@ test('only a workload that needs action makes its cluster degraded', () => {
   expect(degrading).toEqual(['blocked', 'stale', 'failed', 'refused']);
 });
 
+test.for([
+  ['stale', 'a source that Reroll may not read', { reason: 'current', unreadable: ['secret/db'] }],
+  ['stale', 'a record of a later release', { version: 3 }],
+  ['waiting', 'stale pods behind missing config', { reason: 'missing-config', sources: stale }],
+])('a workload is %s and needs action for %s', ([state, , record]) => {
+  expect(summaryFor([workload('web', record)])).toMatchObject({ degraded: true, backlog: [{ state }] });
+});
+
 test('what needs action is listed first', () => {
   const summary = summaryFor(ALL);
   expect(summary).toMatchObject({ waiting: 3, rolling: 2, stale: 2, failed: 1, refused: 1, needAction: 4 });
