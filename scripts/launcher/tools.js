@@ -10,6 +10,7 @@ const KUBERNETES = {
     'Not all of etcd 3.4, kube-apiserver, kube-controller-manager and kubectl 1.31, or later, are on PATH or in KUBEBUILDER_ASSETS.',
 };
 const HELM = { name: 'helm', packages: ['kubernetes-helm=4.2.0'], missing: 'Helm 4 is not on PATH.' };
+const HELM_3 = { name: 'helm3', packages: ['kubernetes-helm=3.19.0'], missing: 'Cannot fetch Helm 3.' };
 const AWS = {
   name: 'aws',
   packages: ['moto=5.1.22', 'flask', 'flask-cors', 'cfn-lint=1.47.1', 'awscli=2.36.47'],
@@ -63,6 +64,12 @@ export function toolPath(tool) {
   found.set(tool, path);
   return path;
 }
+
+/**
+ * The path of Helm of that major version. Helm 3 is always ours, as the one on PATH has the same name as Helm 4.
+ * @param {3 | 4} major
+ */
+export const helmPath = async (major) => (major === 3 ? join(await fetchSet(HELM_3), 'helm') : toolPath('helm'));
 
 /** The folder with `moto_server`, `aws` and the `python` that has cfn-lint. Always ours: their answers differ by version. */
 export const awsToolsFolder = () => fetchSet(AWS);

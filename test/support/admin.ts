@@ -8,6 +8,14 @@ import { outputOf } from './run.ts';
 const CLUSTER_WIDE = /^(Namespace|Node|CustomResourceDefinition|Cluster.*|Validating.*|Mutating.*)$/;
 const plural = (kind) => `${kind.toLowerCase().replace(/y$/, 'ie')}s`;
 
+/** Keeps Helm's files beside the kubeconfig, out of the user's home. */
+export const helmEnv = (kubeconfig) => ({
+  KUBECACHEDIR: `${kubeconfig}.cache`,
+  HELM_CACHE_HOME: `${kubeconfig}.helm`,
+  HELM_CONFIG_HOME: `${kubeconfig}.helm`,
+  HELM_DATA_HOME: `${kubeconfig}.helm`,
+});
+
 /** An administrator in one namespace. Methods take an object, of which they need `apiVersion`, `kind` and the name. */
 export function administer({ server, token, kubeconfig, certificate }, namespace) {
   const headers = async () => ({ authorization: `Bearer ${token}` });
@@ -55,11 +63,6 @@ export function administer({ server, token, kubeconfig, certificate }, namespace
     annotate: (object, annotations) => patch(object, { metadata: { annotations } }),
     /** Each takes a list of arguments and `{ input }`, gives the output, and throws on failure. */
     kubectl: runner('kubectl', { KUBECACHEDIR: `${kubeconfig}.cache` }),
-    helm: runner('helm', {
-      KUBECACHEDIR: `${kubeconfig}.cache`,
-      HELM_CACHE_HOME: `${kubeconfig}.helm`,
-      HELM_CONFIG_HOME: `${kubeconfig}.helm`,
-      HELM_DATA_HOME: `${kubeconfig}.helm`,
-    }),
+    helm: runner('helm', helmEnv(kubeconfig)),
   };
 }
