@@ -2,7 +2,7 @@ import { toHelmRevision, type HelmRelease } from '../model/helm.ts';
 import { SOURCES } from '../model/kinds.ts';
 import type { HelmHistory } from '../model/snapshot.ts';
 import type { ClusterApi } from './api.ts';
-import { ApiError } from './errors.ts';
+import { ApiError, hasStatus, UnreachableError } from './errors.ts';
 import { list } from './list.ts';
 import { pathOf } from './paths.ts';
 
@@ -17,8 +17,9 @@ export async function readHelmHistory(
     const revisions = await list(api, { ...request, metadataOnly: true }, toHelmRevision);
     return revisions.sort((a, b) => a.number - b.number);
   } catch (error) {
-    // One Secret that cannot be decrypted fails every list, and must not stop the namespace's passes.
-    if (!(error instanceof ApiError)) throw error;
-    return error.status === 403 ? 'forbidden' : 'unavailable';
+    if (hasStatus(error, 403)) return 'forbidden';
+    // One Secret that cannot be decrypted fails or stalls every list, and must not stop the namespace's passes.
+    if (error instanceof ApiError || (error instanceof UnreachableError && !signal?.aborted)) return 'unavailable';
+    throw error;
   }
 }

@@ -37,7 +37,7 @@ const secretSchema = z.object({
 
 export function toHelmRevision(item: unknown): HelmRevision {
   const { labels, creationTimestamp: createdAt, managedFields } = secretSchema.parse(item).metadata;
-  // The label `modifiedAt` is by the clock of the machine that ran Helm.
+  // The label `modifiedAt` is of no use: each revision inherits it from the one before.
   const modifiedAt = Math.max(createdAt, ...managedFields.map(({ time = 0 }) => time));
   return { number: Number(labels.version) || 0, status: labels.status ?? '', createdAt, modifiedAt };
 }

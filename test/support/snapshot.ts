@@ -50,7 +50,10 @@ function childrenOf(pods, runs) {
   return { revisions, pods, unproven: new Set(pods.filter(({ owner }) => !owner)), runs };
 }
 
-/** One pass. `pods` go by the name of their workload, which otherwise has none. */
+/**
+ * One pass. `pods` go by the name of their workload, which otherwise has none. `helmHistory` is asked for a release's
+ * revisions, of which there are otherwise none.
+ */
 export function decideOn(workloads, sources, options = {}) {
   const { settings: input, now = START + 3_600_000, namespace, pods = {}, slots = [], writes = [] } = options;
   const settings = settingsSchema.parse({ quietPeriod: '0s', ...input });
@@ -79,6 +82,10 @@ export function decideOn(workloads, sources, options = {}) {
     for (const { uid, name } of need.workloads ?? [])
       snapshot.children.set(uid, childrenOf(pods[name] ?? [], options.runs ?? []));
     if (need.read === 'slots') snapshot.slots = slots;
+    if (need.read === 'helmHistory') {
+      const history = options.helmHistory?.(need.release) ?? [];
+      snapshot.helmHistories = new Map(snapshot.helmHistories).set(need.release.id, history);
+    }
   }
 }
 

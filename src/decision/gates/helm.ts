@@ -1,6 +1,6 @@
 // Helm writes a release's config first and its workloads last, with hooks such as a migration in between. A restart
 // in that time would start the old image on the new config.
-import { inLaterSecond } from '../../model/duration.ts';
+import { inLaterSecond, SECOND } from '../../model/duration.ts';
 import { helmReleaseOf, type HelmRelease, type HelmRevision } from '../../model/helm.ts';
 import type { Source } from '../../model/source.ts';
 import type { DecisionContext } from '../context.ts';
@@ -10,6 +10,9 @@ import { helmHistoryOf } from '../reads.ts';
 import { isHealthy } from '../rollout/rollout-status.ts';
 import type { Status } from '../status.ts';
 import type { WorkloadState } from '../workload-state.ts';
+
+/** How soon after its start a revision is taken to have written its hooks, where the times cannot tell. */
+const HOOKS_WRITTEN_WITHIN = 2 * SECOND;
 
 const releaseOf = ({ workload, settings }: DecisionContext): HelmRelease | undefined =>
   settings.secrets === 'list' ? helmReleaseOf(workload.annotations) : undefined;
@@ -37,9 +40,14 @@ export function waitForRecreation(context: DecisionContext): Status | undefined 
 /** A rollback puts no hook back, so the revision that counts is the one that wrote it, and not the latest. */
 function failedWriterOf(source: Source, history: readonly HelmRevision[]): HelmRevision | undefined {
   const writtenAt = Math.max(source.createdAt, source.managedAt ?? 0);
-  return history.findLast(
-    ({ status, createdAt, modifiedAt }) => status === 'failed' && createdAt <= writtenAt && writtenAt <= modifiedAt,
-  );
+  // Times have whole seconds, and the next revision may begin in the second of a failure. If the failed one had only
+  // just begun, the next is its automatic rollback. Otherwise it is a retry, and wrote the hook itself.
+  const isNextOnesWrite = ({ number, createdAt }: HelmRevision) =>
+    writtenAt - createdAt > HOOKS_WRITTEN_WITHIN &&
+    history.some((next) => next.number > number && next.createdAt <= writtenAt);
+  return history
+    .filter(({ createdAt, modifiedAt }) => createdAt <= writtenAt && writtenAt <= modifiedAt)
+    .findLast((revision) => revision.status === 'failed' && !isNextOnesWrite(revision));
 }
 
 /** One that has gone may be a hook that is about to be created again. */
