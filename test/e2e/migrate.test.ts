@@ -125,6 +125,53 @@ describe('reroll migrate', () => {
     expect(workloads.map(({ namespace }) => namespace)).not.toContain('mail');
   });
 
+  test("gives one entry to all the workloads whose restart Helm's --atomic will no longer see", async () => {
+    const helm = { 'meta.helm.sh/release-name': 'store', 'meta.helm.sh/release-namespace': 'shop' };
+    const fromHelm = { reads: [config], annotations: { ...AUTO, ...helm } };
+    const names = ['a', 'b', 'c', 'd', 'e', 'f'];
+    await add('ops', peer('reloader', RELOADER));
+    await add(
+      'shop',
+      ...names.map((name) => deployment(name, fromHelm)),
+      deployment('pattern', { annotations: { ...helm, 'secret.reloader.stakater.com/reload': 'tls-.*' } }),
+      deployment('checksum', { ...fromHelm, podAnnotations: { 'checksum/config': 'abc' } }),
+      deployment('no-source', { ...fromHelm, reads: [] }),
+      deployment('unmanaged', { ...fromHelm, annotations: helm }),
+      deployment('not-helm', { reads: [config] }),
+      cronJob('report', fromHelm),
+    );
+
+    expect(await command('migrate')).toMatchInlineSnapshot(`
+      {
+        "code": 0,
+        "stderr": "Read the comments at the end: 2 things will differ.
+      ",
+        "stdout": "# From Reloader: deployment/reloader in ops (ghcr.io/stakater/reloader:v1.4.20)
+      reloadOnCreate: false
+      kinds:
+        - Deployment
+        - StatefulSet
+        - DaemonSet
+        - CronJob
+
+      # What will differ:
+      #   cronjob/report in shop
+      #     - a change will run one Job, within its concurrencyPolicy, which Reloader ignores
+      #   7 workloads from Helm with no checksum of the config (-o json lists each)
+      #     deployment/a in shop, deployment/b in shop, deployment/c in shop, deployment/d in shop, deployment/e in shop and 2 more
+      #     - an upgrade that changes only config will end before the restart, so --atomic and --wait will not catch bad config
+      #       Add a checksum to the chart, or run "reroll wait" after "helm upgrade" and roll back if it fails: see docs/gitops.md
+      ",
+      }
+    `);
+    const found = (await migration()).differences.filter(({ code }) => code === 'helm-wait');
+    expect(found.map(({ object }) => object)).toEqual([...names, 'pattern'].map((name) => `deployment/${name}`));
+    expect(found[0]).toMatchObject({
+      message: expect.stringContaining('Helm release store'),
+      fix: 'reroll wait deployment/a -n shop',
+    });
+  });
+
   test("prints Wave's, and what Wave leaves behind", async () => {
     await add(
       'ops',

@@ -5,6 +5,7 @@ import { listNamespaces } from '../../cluster/namespaces.ts';
 import { getWorkload } from '../../cluster/workloads.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { KIND_NAMES, settingsSchema, type SettingsInput } from '../../model/settings.ts';
+import { counted, listOf } from '../../model/words.ts';
 import type { KubeFlags, OutputFlags } from '../flags.ts';
 import { bareNamespace, byPlace, visibleWorkloads } from '../inspect/read.ts';
 import { parseTarget } from '../inspect/target.ts';
@@ -99,14 +100,30 @@ async function readMigration(kube: Kube, target: Target | undefined, options: Mi
   };
 }
 
+const placeOf = ({ object, namespace }: Difference): string => `${object} in ${namespace}`;
+
+/** In many clusters every workload is from Helm, so these get one entry in all, which does not bury the others. */
+function splitOffHelm(differences: readonly Difference[]) {
+  const { helm = [], own = [] } = Object.groupBy(differences, ({ code }) => (code === 'helm-wait' ? 'helm' : 'own'));
+  return { helm, own };
+}
+
+const helmEntry = (found: readonly Difference[]): string[] => [
+  `#   ${counted(found.length, 'workload')} from Helm with no checksum of the config (-o json lists each)`,
+  `#     ${listOf(found.map(placeOf))}`,
+  '#     - an upgrade that changes only config will end before the restart, so --atomic and --wait will not catch bad config',
+  '#       Add a checksum to the chart, or run "reroll wait" after "helm upgrade" and roll back if it fails: see docs/gitops.md',
+];
+
 /** Everything except the settings is a YAML comment, so the output is a valid settings file. */
 function render({ from, settings, differences, notes }: Migration): Line[] {
   const yaml = stringify(settings, { lineWidth: 0 }).trimEnd();
-  const byObject = Map.groupBy(differences, ({ object, namespace }) => `${object} in ${namespace}`);
-  const listed = [...byObject].flatMap(([title, found]) => [
+  const { helm, own } = splitOffHelm(differences);
+  const listed = [...Map.groupBy(own, placeOf)].flatMap(([title, found]) => [
     `#   ${title}`,
     ...found.flatMap(({ message, fix }) => [`#     - ${message}`, ...(fix === null ? [] : [`#       ${fix}`])]),
   ]);
+  if (helm.length > 0) listed.push(...helmEntry(helm));
   return [
     ...from.map((peer) =>
       dim(`# From ${TOOL_NAMES[peer.tool]}: ${peer.workload} in ${peer.namespace} (${peer.image})`),
@@ -123,7 +140,8 @@ export async function migrate(text: string | undefined, options: MigrateOptions)
   const target = text === undefined ? undefined : parseTarget(text, [KINDS.Deployment, KINDS.StatefulSet]);
   const migration = await withKube(options, (kube) => readMigration(kube, target, options));
   show(options, migration, render);
-  const { length } = migration.differences;
+  const { helm, own } = splitOffHelm(migration.differences);
+  const length = own.length + Math.min(helm.length, 1);
   if (length > 0 && options.output === 'text' && !process.stdout.isTTY) {
     say(`Read the comments at the end: ${length === 1 ? 'one thing' : `${length} things`} will differ.`);
   }

@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { CSI_ANNOTATIONS, PAUSE_PERIOD, reloadList, splitList } from '../../model/annotations.ts';
 import { type Watch, type WorkloadConfig } from '../../decision/queries.ts';
+import { helmReleaseOf } from '../../model/helm.ts';
 import { valueAt } from '../../model/json.ts';
 import { SOURCE_KINDS } from '../../model/kinds.ts';
 import { IGNORE, isObjectName, MATCH } from '../../model/names.ts';
@@ -24,7 +25,8 @@ type Code =
   | 'newly-watched'
   | 'unread-keys'
   | 'exact-name'
-  | 'pause-period';
+  | 'pause-period'
+  | 'helm-wait';
 
 export interface Difference {
   namespace: string;
@@ -156,6 +158,20 @@ function watchChanges(before: Map<Translation, Watched>, after: Pick<WorkloadCon
   return all.flatMap(([code, sources, message]) => (sources.length > 0 ? [{ code, message }] : []));
 }
 
+/** A watch patches the workload before Helm first looks at it, and a queue does not. A checksum needs neither. */
+function underHelm({ annotations, template, kind, namespace, id }: Workload): Found[] {
+  const release = helmReleaseOf(annotations);
+  const hasChecksum = Object.keys(template?.metadata?.annotations ?? {}).some((key) => /checksum/i.test(key));
+  if (!release || hasChecksum || kind.runsJobs) return [];
+  return [
+    {
+      code: 'helm-wait',
+      message: `an upgrade of the Helm release ${release.name} that changes only config will end before the restart, so --atomic and --wait will not catch bad config: add a checksum to the chart, or wait after the upgrade and roll back if that fails`,
+      fix: `reroll wait ${forShell(id)} -n ${forShell(namespace)}`,
+    },
+  ];
+}
+
 export function differencesOf(placed: Placed, translations: readonly Translation[], settings: Settings): Difference[] {
   const { workload, namespace } = placed;
   const covering = translations.filter((one) => covers(settingsOf(one), workload, namespace));
@@ -163,12 +179,14 @@ export function differencesOf(placed: Placed, translations: readonly Translation
   const after = covers(settings, workload, namespace)
     ? configIn(workload, namespace, settings)
     : { watches: [], managed: false };
-  const isJob = workload.kind.runsJobs && [...before.values()].some(({ managed }) => managed);
+  const wasManaged = [...before.values()].some(({ managed }) => managed);
+  const isJob = workload.kind.runsJobs && wasManaged;
   const found = [
     ...leftovers(workload, translations),
     ...[...before].flatMap(([one, reach]) => (one.peer.tool === 'reloader' ? underReloader(placed, one, reach) : [])),
     ...(isJob ? [asJob(workload, after.managed)] : []),
     ...(isJob && !after.managed ? [] : watchChanges(before, after)),
+    ...(wasManaged && after.managed ? underHelm(workload) : []),
   ];
   const distinct = new Map(found.map((one) => [one.message, one])).values();
   return [...distinct].map(({ code, message, fix = null }) => ({
