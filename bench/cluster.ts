@@ -39,7 +39,10 @@ export interface BenchCluster extends AsyncDisposable {
 }
 
 /** Fresh control planes for one row: Reroll's stack, and one for each peer. */
-export async function openBenchCluster(plan: Plan, options: BenchClusterOptions = {}): Promise<BenchCluster> {
+export async function openBenchCluster(
+  plan: Pick<Plan, 'dir' | 'peers' | 'signal'>,
+  options: BenchClusterOptions = {},
+): Promise<BenchCluster> {
   const { settings = UNPACED, workloads = false, shared, env, logRequests } = options;
   const root = await mkdtemp(join(plan.dir, 'cluster-'));
   const ending = new AbortController();
