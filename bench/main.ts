@@ -19,6 +19,7 @@ const ROWS: Record<string, () => Promise<{ measure: (plan: Plan) => Promise<Line
   growth: () => import('./rows/growth.ts'),
   ingest: () => import('./rows/ingest.ts'),
   'cold-start': () => import('./rows/cold-start.ts'),
+  wait: () => import('./rows/wait.ts'),
   story: () => import('./rows/story.ts'),
 };
 const NAMES = Object.keys(ROWS);

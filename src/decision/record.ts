@@ -106,6 +106,7 @@ export function nextRecord(
     restarts: restartsAfter(state, plan),
     backoff: plan.restart ? backoffAfterRestart(state) : warned || record?.backoff,
     slotSince: plan.slotSince,
+    helmUnavailableSince: plan.status.reason === 'release' ? plan.status.unavailableSince : undefined,
     run: plan.run ?? record?.run,
     createdAt: jobCreatedAt(context),
     ...lastRequest(context),

@@ -29,7 +29,7 @@ export type Status = { requeueAt?: number | undefined } & (
   | { reason: 'bad-annotation'; problem: string }
   | { reason: 'blocked'; by: Workload; source: string; why: 'failed' | 'undone' | 'scaled-to-zero' }
   | { reason: 'blocked'; release: string; revision: number; source: string; why: 'release' }
-  | { reason: 'release'; release: string }
+  | { reason: 'release'; release: string; unavailableSince?: number }
   | { reason: 'refused'; refusal: string }
   | { reason: 'backoff'; burst: number }
   | { reason: 'after'; predecessor?: Workload; unlisted?: Kind }
@@ -150,7 +150,7 @@ export function messageOf(status: Status, state: WorkloadState): string {
       return `would restart for ${sources}, but dryRun is on`;
     case 'blocked':
       if (status.why === 'release')
-        return `blocked, as revision ${status.revision} of the Helm release ${status.release} wrote the hook ${status.source} and then failed; it goes on when an upgrade succeeds or that config is edited`;
+        return `blocked, as revision ${status.revision} of the Helm release ${status.release} wrote the hook ${status.source} and then failed; it goes on when an upgrade writes it and succeeds, or you edit it`;
       return `blocked, as ${BLOCKED[status.why](status.by.id, status.source)} or the config changes`;
     case 'window':
       return `waits for the window ${options.window?.text}, which opens at ${until}`;
@@ -163,7 +163,9 @@ export function messageOf(status: Status, state: WorkloadState): string {
     case 'job-active':
       return `waits for the running Job of ${status.job}`;
     case 'release':
-      return `waits for Helm to finish the release ${status.release}`;
+      return status.unavailableSince === undefined
+        ? `waits for Helm to finish the release ${status.release}`
+        : `waits, as the Secrets of the Helm release ${status.release} cannot be listed to see how it stands`;
     case 'refused':
       return describeRefusal(status.refusal);
     case 'slot': {

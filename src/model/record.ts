@@ -146,6 +146,8 @@ export const recordSchema = z.object({
   request: z.string().optional(),
   /** When a pass first saw that value. Changes up to then have no quiet period. */
   requestSeenAt: time.optional(),
+  /** Since when a restart waits because its Helm release's Secrets cannot be listed. */
+  helmUnavailableSince: time.optional(),
   /** The first few watched sources that Reroll may not read. */
   unreadable: z.array(z.string()).optional(),
   /** The due time of the namespace's delayed notice. One waiting workload carries it for all. */

@@ -4,7 +4,7 @@ import { list } from '../../cluster/list.ts';
 import { pathOf } from '../../cluster/paths.ts';
 import { getWorkload } from '../../cluster/workloads.ts';
 import { configOfWorkload, type WorkloadConfig } from '../../decision/queries.ts';
-import { kindsOf, SOURCE_KINDS, SOURCES, type Kind, type SourceKind } from '../../model/kinds.ts';
+import { kindsOf, resourceName, SOURCE_KINDS, SOURCES, type Kind, type SourceKind } from '../../model/kinds.ts';
 import type { Namespace } from '../../model/metadata.ts';
 import { isObjectName } from '../../model/names.ts';
 import { formatSelector, matchesSelector, type Selector } from '../../model/selector.ts';
@@ -44,16 +44,23 @@ export function parseWanted(texts: readonly string[], selector: Selector | undef
 
 /** A kind that the settings turn on must be listed, or its stale pods would go unseen. Any other may have records too. */
 async function listAll({ api }: Kube, namespace: string, basis: Basis): Promise<Workload[]> {
-  const enabled = kindsOf(basis.settings);
+  const forbidden = new Set<string>();
   const lists = await Promise.all(
     allKinds(basis).map((kind) =>
       list(api, { path: pathOf(kind, namespace) }, (item) => toWorkload(kind, item)).catch((error: unknown) => {
-        const isEnabled = enabled.some(({ resource }) => resource === kind.resource);
-        if (!hasStatus(error, 404, ...(isEnabled ? [] : [403]))) throw error;
+        if (!hasStatus(error, 403, 404)) throw error;
+        if (error.status === 403) forbidden.add(resourceName(kind));
         return [];
       }),
     ),
   );
+  const needed = kindsOf(basis.settings)
+    .map(resourceName)
+    .filter((name) => forbidden.has(name));
+  if (needed.length > 0)
+    throw new Error(
+      `you may not list ${needed.join(', ')} in ${namespace}: ask for that permission, or name the workloads`,
+    );
   return joinWorkloadRefs(lists.flat()).sort(byPlace);
 }
 

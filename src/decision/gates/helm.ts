@@ -20,10 +20,10 @@ const releaseOf = ({ workload, settings }: DecisionContext): HelmRelease | undef
 const isPending = ({ status }: HelmRevision): boolean => status.startsWith('pending-');
 
 /** A Helm that was killed leaves its release pending for ever, so the wait has an end. Only a poll sees Helm finish. */
-function waitSince(since: number, { name }: HelmRelease, { options, now }: DecisionContext): Status | undefined {
+function waitSince(since: number, { name }: HelmRelease, { options, now }: DecisionContext) {
   const deadline = since + options.rolloutTimeout;
   if (now >= deadline) return undefined;
-  return { reason: 'release', release: name, requeueAt: Math.min(pollAt(since, now), deadline) };
+  return { reason: 'release', release: name, requeueAt: Math.min(pollAt(since, now), deadline) } as const;
 }
 
 /** Helm deletes a hook before it creates it again, so config is not yet missing while the release is under way. */
@@ -62,6 +62,14 @@ const maySaveRollout = ({ context: { workload, options }, drift }: WorkloadState
   isHealthy(workload) &&
   drift.due.every(({ observed }) => observed.source?.helmRelease === id);
 
+/** One list that fails must not end a block that is days old, so there the wait counts from the first such list. */
+function waitWhileUnavailable({ context, drift }: WorkloadState, release: HelmRelease): Status | undefined {
+  const { record, now } = context;
+  const unavailableSince = record?.helmUnavailableSince ?? (record?.reason === 'blocked' ? now : drift.dueSince);
+  const wait = waitSince(unavailableSince, release, context);
+  return wait && { ...wait, unavailableSince };
+}
+
 export function waitForRelease(state: WorkloadState): Status | undefined {
   const { context, drift } = state;
   const release = releaseOf(context);
@@ -70,7 +78,7 @@ export function waitForRelease(state: WorkloadState): Status | undefined {
 
   const history = helmHistoryOf(context.snapshot, release);
   if (history === 'forbidden') return undefined;
-  if (history === 'unavailable') return hooks.length > 0 ? waitSince(drift.dueSince, release, context) : undefined;
+  if (history === 'unavailable') return hooks.length > 0 ? waitWhileUnavailable(state, release) : undefined;
   const latest = history.at(-1);
   for (const { id, observed } of hooks) {
     const failed = observed.source && failedWriterOf(observed.source, history);

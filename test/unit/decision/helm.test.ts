@@ -98,6 +98,20 @@ describe('no release holds a restart beyond rolloutTimeout', () => {
     expect(release.passAt(end).reason).toBe('restarted');
   });
 
+  test('a list that fails ends an old block only when it has failed for that long', () => {
+    const failed = [['failed', 0, 9]];
+    const release = releaseWith(failed).write('hook');
+    const reasonAt = (seconds, revisions) => Object.assign(release, { revisions }).passAt(seconds).reason;
+    const [day, end] = [86_400, TIMEOUT / SECOND];
+    expect([reasonAt(10, failed), reasonAt(day, 'unavailable'), reasonAt(day + 5, failed)]).toEqual([
+      'blocked',
+      'release',
+      'blocked',
+    ]);
+    const later = [0, end - 1, end].map((seconds) => reasonAt(2 * day + seconds, 'unavailable'));
+    expect(later).toEqual(['release', 'release', 'restarted']);
+  });
+
   test.for([
     ['absent', [], 'hook'],
     ['forbidden', 'forbidden', 'hook'],
