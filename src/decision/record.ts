@@ -110,6 +110,7 @@ export function nextRecord(
     run: plan.run ?? record?.run,
     createdAt: jobCreatedAt(context),
     ...lastRequest(context),
+    referencedBy: workload.target.uid === workload.uid ? undefined : workload.id,
     unreadable: unreadable.length > 0 ? unreadable.slice(0, SOURCES_KEPT) : undefined,
     warnings: warnings.length > 0 ? warnings.map((warning) => warning.message) : undefined,
   };

@@ -148,6 +148,8 @@ export const recordSchema = z.object({
   requestSeenAt: time.optional(),
   /** Since when a restart waits because its Helm release's Secrets cannot be listed. */
   helmUnavailableSince: time.optional(),
+  /** On a Deployment: the Argo Rollout that takes its template from it. The record is about that one's pods. */
+  referencedBy: z.string().optional(),
   /** The first few watched sources that Reroll may not read. */
   unreadable: z.array(z.string()).optional(),
   /** The due time of the namespace's delayed notice. One waiting workload carries it for all. */

@@ -68,7 +68,7 @@ export const EVENT_REASONS = {
 export interface Event {
   reason: keyof typeof EVENT_REASONS;
   message: string;
-  /** Tells this occasion from others with the same words. */
+  /** Tells this occasion from others, whatever the words: a webhook's may differ at each try. */
   occasion?: string | number | undefined;
   /** For a warning about an annotation that does not exist. */
   unknownKey?: string | undefined;

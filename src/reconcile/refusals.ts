@@ -37,7 +37,8 @@ const eventOf = ({ verdict, message }: Unrecorded): Event => ({
 
 type Changes = Parameters<typeof writeRefusals>[1];
 
-function additions(stored: Refusals, unrecorded: readonly Unrecorded[], now: number): Changes {
+/** The server's words may differ at each try, so only a retry or a sweep brings them up to date. */
+function additions(stored: Refusals, unrecorded: readonly Unrecorded[], isRetry: boolean, now: number): Changes {
   let room = MAX_REFUSALS - stored.size;
   return unrecorded.flatMap(({ verdict, message }) => {
     const { workload } = verdict;
@@ -50,7 +51,7 @@ function additions(stored: Refusals, unrecorded: readonly Unrecorded[], now: num
       sources: sourcesOf(verdict).slice(0, SOURCES_KEPT),
       message,
     };
-    const isStored = standing?.message === message && standing.sources.join() === refusal.sources.join();
+    const isStored = standing?.sources.join() === refusal.sources.join() && (standing.message === message || !isRetry);
     return !isStored && (stored.has(workload.uid) || room-- > 0) ? [[workload.uid, refusal] as const] : [];
   });
 }
@@ -89,7 +90,11 @@ export class PassRefusals {
     const workloads = new Map(this.#unrecorded.map(({ verdict: { workload } }) => [workload.uid, workload]));
     const ended = [...stored].filter(([uid, { namespace }]) => namespace === tried && !workloads.has(uid));
     const removals = ended.map(([uid]) => [uid, null] as const);
-    await writeRefusals(api, [...removals, ...additions(stored, this.#unrecorded, api.now())], signal);
+    await writeRefusals(
+      api,
+      [...removals, ...additions(stored, this.#unrecorded, tried !== undefined, api.now())],
+      signal,
+    );
     return new Set([...workloads].flatMap(([uid, workload]) => (standingRefusal(workload, stored) ? [uid] : [])));
   }
 

@@ -48,7 +48,10 @@ export async function postEvent(
   signal?: AbortSignal,
 ): Promise<boolean> {
   const { reason, message, occasion } = event;
-  const id = hash('sha256', JSON.stringify([about.uid, reason, message, occasion])).slice(0, 16);
+  const id = hash('sha256', JSON.stringify([about.uid, reason, occasion === undefined ? message : '', occasion])).slice(
+    0,
+    16,
+  );
   if (Date.now() - (posted.get(id) ?? 0) < REPEAT_AFTER) return false;
   const at = formatTime(api.now());
   const body = {

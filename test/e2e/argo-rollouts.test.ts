@@ -1,5 +1,6 @@
 import { describe, expect } from 'vitest';
 import { abort, promote, rollout, startArgo } from '../support/argo.ts';
+import { reroll } from '../support/cli.ts';
 import { test as base, until } from '../support/e2e.ts';
 import { AUTO, configMap } from '../support/objects.ts';
 import {
@@ -133,4 +134,11 @@ describe.concurrent("Argo's restart strategy ends in RolledOut once the pods are
     expect((await ns.events(web)).map(({ reason }) => reason)).toEqual(['Restarted', 'RolledOut']);
     expect((await ns.get(web)).status.phase).toBe(phase);
   });
+});
+
+test.concurrent('reroll wait returns when a restart in place has replaced the pods', async ({ ns }) => {
+  const web = await install(ns, RESTART);
+  await ns.edit(config, { value: 'b' });
+  expect(await reroll(['wait', 'cm/app', '-n', ns.name, '--kubeconfig', ns.kubeconfig])).toMatchObject({ code: 0 });
+  expect(await running(ns, web)).toEqual(['1:b', '1:b']);
 });

@@ -1,4 +1,5 @@
 import { describe, expect } from 'vitest';
+import { reroll } from '../support/cli.ts';
 import { test, until } from '../support/e2e.ts';
 import { AUTO, configMap, cronJob, deployment, job, podTemplate } from '../support/objects.ts';
 import { definitionOf, eventsCome, expectRollouts, installWeb, reasonBecomes } from '../support/scenes.ts';
@@ -97,6 +98,21 @@ describe.concurrent('custom resources', () => {
       'Rollout/plain',
       'Rollout/referring',
     ]);
+
+    // The lender has no pods, so by itself it would pass for current.
+    const waited = await reroll([
+      'wait',
+      'deploy/lender',
+      '--timeout=1s',
+      '-n',
+      ns.name,
+      '--kubeconfig',
+      ns.kubeconfig,
+    ]);
+    expect(waited).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/\nrollout\/referring +(requested|rolling)/),
+    });
 
     // As Argo's controller would report the end.
     const status = { observedGeneration: String((await ns.get(plain)).metadata.generation), phase: 'Healthy' };

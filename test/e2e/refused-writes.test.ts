@@ -72,14 +72,16 @@ test.concurrent('an admission webhook that is down is reported on the workload, 
   await expectRollouts(ns, web, 1);
 });
 
-test.concurrent('a refusal of the record is stored until the change is taken back', async ({
+test.concurrent('a refusal of the record, however its words vary, is reported once and stored until the change is taken back', async ({
   stack,
   namespace,
   onTestFinished,
 }) => {
-  let refusing = false;
+  let [refusing, tries] = [false, 0];
   const proxy = await startApiProxy(stack.planes.local, async ({ method, path }) =>
-    refusing && method === 'PATCH' && path.endsWith('/web') ? { status: 400, body: { message: 'frozen' } } : undefined,
+    refusing && method === 'PATCH' && path.endsWith('/web')
+      ? { status: 400, body: { message: `frozen (try ${++tries})` } }
+      : undefined,
   );
   onTestFinished(proxy.stop);
   const ns = await namespace({ address: proxy.address });
@@ -91,7 +93,10 @@ test.concurrent('a refusal of the record is stored until the change is taken bac
   await until('a dead letter', async () => (await ns.deadLetters()).length > 0);
   await ns.sweep();
   await ns.idle();
-  expect(await stored()).toMatchObject({ sources: ['configmap/app'], message: "Reroll's write was refused: frozen" });
+  expect(await stored()).toMatchObject({
+    sources: ['configmap/app'],
+    message: `Reroll's write was refused: frozen (try ${tries})`,
+  });
   expect([(await ns.deadLetters()).length, (await ns.events(web)).length]).toEqual([1, 1]);
   expect(await metricOf(ns, 'DegradedWorkloads')).toBe(1);
 

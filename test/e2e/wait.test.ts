@@ -3,7 +3,7 @@ import { startApiProxy } from '../support/api-proxy.ts';
 import { reroll, steady, viewerOf } from '../support/cli.ts';
 import { test, until } from '../support/e2e.ts';
 import { AUTO, configMap, deployment, keyRef, secret, statefulSet } from '../support/objects.ts';
-import { installWeb, patchStatus, reasonBecomes, release } from '../support/scenes.ts';
+import { installWeb, patchStatus, reasonBecomes, release, watchObject } from '../support/scenes.ts';
 
 /** The least that docs/pipelines.md asks for. */
 const PATCHER = [
@@ -138,6 +138,35 @@ describe.concurrent('reroll wait', () => {
     expect(await ns.record(web)).toMatchObject({ reason: 'rolled-out' });
   });
 
+  test('waits for evictions, and for more workloads than it reads by name', async ({ namespace }) => {
+    const ns = await namespace({ settings: { allowEviction: true } });
+    const config = configMap('app', { value: 'a' });
+    const spec = { replicas: 2, updateStrategy: { type: 'OnDelete' } };
+    const db = statefulSet('db', { reads: [config], annotations: { ...AUTO, 'reroll/strategy': 'evict' }, spec });
+    const idle = Array.from({ length: 11 }, (_, at) =>
+      deployment(`web-${at}`, { reads: [config], spec: { replicas: 0 } }),
+    );
+    await ns.apply(config, idle, db);
+    await ns.current(db);
+    await ns.idle();
+    await ns.edit(config, { value: 'b' });
+    const { code, stdout } = await wait(ns, ['cm/app']);
+    expect([code, stdout.match(/ current {2}/g)?.length, await ns.stalePods(db)]).toEqual([0, 12, []]);
+  });
+
+  test('gives up if its request is removed each time', async ({ ns, onTestFinished }) => {
+    const { web } = await installWeb(ns);
+    await ns.pauseDelivery();
+    const strip = ({ metadata }) =>
+      metadata.annotations['reroll/requested-at'] && void ns.annotate(web, { 'reroll/requested-at': null });
+    onTestFinished(await watchObject(ns, web, strip));
+    expect(await wait(ns, [])).toMatchObject({
+      code: 1,
+      stderr: 'reroll: deployment/web: something keeps removing reroll/requested-at: have it keep that annotation\n',
+    });
+    await ns.resumeDelivery();
+  });
+
   test('fails at once over pods that nothing replaces', async ({ ns }) => {
     const config = configMap('app', { value: 'a' });
     const db = statefulSet('db', { reads: [config], spec: { updateStrategy: { type: 'OnDelete' } } });
@@ -197,7 +226,7 @@ describe.concurrent('reroll wait', () => {
       lines.push(`${code} ${steady(stderr).replaceAll(/viewer-\w+/g, 'me')}`);
     }
     expect(lines.join('')).toMatchInlineSnapshot(`
-      "1 reroll: Reroll does not manage deployment/plain. To see why: reroll explain deployment/plain -n shop
+      "1 reroll: Reroll does not manage deployment/plain, unless --settings or --id says so. To see why: reroll explain deployment/plain -n shop
       1 reroll: context local has no deployment/wbe in shop: check -n and --context
       1 reroll: no managed workload in shop watches configmap/app. To see what they watch: reroll plan -n shop
       1 reroll: no managed workload in shop watches configmap/ignored. To see what they watch: reroll plan -n shop

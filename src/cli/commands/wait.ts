@@ -45,7 +45,7 @@ function selectorOf(text: string | undefined): Selector | undefined {
 }
 
 function messageOf({ workload, progress }: Followed, pods?: readonly Pod[]): string {
-  const { message = '', unreadable = [], reason } = ownRecord(workload) ?? {};
+  const { message = '', unreadable = [], reason, referencedBy, rollout } = ownRecord(workload) ?? {};
   const withCauses = (text: string) => [text, ...describeCauses(workload, pods)].join('; ');
   switch (progress.state) {
     case 'current':
@@ -57,7 +57,9 @@ function messageOf({ workload, progress }: Followed, pods?: readonly Pod[]): str
     case 'newer-record':
       return 'a later release of Reroll wrote its record: upgrade this CLI';
     case 'unmanaged':
-      return "under the cluster's settings, Reroll does not manage it";
+      return referencedBy === undefined
+        ? "under the cluster's settings, Reroll does not manage it"
+        : `${referencedBy} takes its template from it, and has the pods: wait for that`;
     case 'unreadable':
       return `Reroll may not read ${listOf(unreadable)}, so its pods may be stale`;
     case 'refused':
@@ -65,8 +67,9 @@ function messageOf({ workload, progress }: Followed, pods?: readonly Pod[]): str
     case 'failed':
       return progress.isRecorded ? message : withCauses('its rollout has failed');
     case 'rolling':
-      return withCauses(`its rollout has not ended (${message})`);
+      return withCauses(rollout ? `its rollout has not ended (${message})` : 'its pods are not all new and Ready');
     case 'stale':
+      if (!progress.isRecorded) return 'nothing replaces its pods of an older template, which may read other config';
       return reason === 'doubtful' || reason === 'ignored'
         ? `${message}: "kubectl rollout restart" replaces them`
         : message;

@@ -5,6 +5,7 @@ import type { ClusterApi } from '../../cluster/api.ts';
 import { ApiError, hasStatus, UnreachableError } from '../../cluster/errors.ts';
 import { isHealthy, outcomeOf, type Outcome } from '../../decision/queries.ts';
 import { SECOND } from '../../model/duration.ts';
+import { REQUESTED_AT } from '../../model/names.ts';
 import { hasNewerRecord } from '../../model/workload-record.ts';
 import type { Workload } from '../../model/workload.ts';
 import { readRefusalEvents } from '../inspect/refusals.ts';
@@ -13,6 +14,11 @@ import { sendRequest, stateOfRequest, type Request } from './request.ts';
 
 const POLL = SECOND / 2;
 const REQUESTS_AT_ONCE = 10;
+/** Events have no watch cache, so each list of them goes to etcd. */
+const POLLS_PER_EVENTS = 6;
+const POLLS_PER_PODS = 2;
+/** A sync may remove a request once or twice. An operator that does so each time would make a loop. */
+const MOST_LOST = 3;
 
 export type Progress =
   | Outcome
@@ -26,6 +32,7 @@ export interface Followed {
   progress: Progress;
   request?: Request | undefined;
   isAnswered?: boolean;
+  lost?: number;
   /** Its pods at the last request, for a rollout whose end only a pass can tell. */
   pods?: string;
 }
@@ -55,8 +62,16 @@ function update(one: Followed, workload: Workload | undefined): void {
   one.workload = workload;
   const state = one.request && stateOfRequest(one.request, workload);
   one.isAnswered ||= state === 'answered';
-  if (state === 'lost' && !one.isAnswered) one.request = undefined;
   one.progress = one.isAnswered ? outcomeOf(workload) : { state: 'requested' };
+  if (state !== 'lost' || one.isAnswered) return;
+  one.request = undefined;
+  one.lost = (one.lost ?? 0) + 1;
+  if (one.lost <= MOST_LOST) return;
+  const remover = workload.owner ? `${workload.owner.kind}/${workload.owner.name}, which owns it,` : 'something';
+  one.progress = {
+    state: 'refused',
+    message: `${remover} keeps removing ${REQUESTED_AT}: have it keep that annotation`,
+  };
 }
 
 /** Reroll's own polls grow far apart, so a rollout that may just have ended gets another request. */
@@ -98,7 +113,7 @@ export async function follow(
   const earlier = await readRefusalEvents(api, namespace);
   const known = new Set(earlier === 'forbidden' ? [] : earlier.map(({ metadata }) => metadata.uid));
 
-  async function poll(): Promise<void> {
+  async function poll(count: number): Promise<void> {
     const open = all.filter(isUnderWay);
     await pMap(
       open.filter((one) => !one.request),
@@ -112,7 +127,7 @@ export async function follow(
         api,
         open.map(({ workload }) => workload),
       ),
-      earlier === 'forbidden' ? earlier : readRefusalEvents(api, namespace),
+      earlier !== 'forbidden' && count % POLLS_PER_EVENTS === 0 ? readRefusalEvents(api, namespace) : [],
     ]);
     const fresh = events === 'forbidden' ? [] : events.filter(({ metadata }) => !known.has(metadata.uid));
     for (const one of open) {
@@ -120,12 +135,12 @@ export async function follow(
       const event = fresh.find(({ involvedObject }) => involvedObject.uid === one.workload.uid);
       if (event && isUnderWay(one)) one.progress = { state: 'refused', message: event.message };
     }
-    await askAgain(api, open);
+    if (count % POLLS_PER_PODS === 0) await askAgain(api, open);
   }
 
-  for (;;) {
+  for (let count = 1; ; count++) {
     onProgress(all);
-    const error = await poll().then(
+    const error = await poll(count).then(
       () => undefined,
       (thrown: unknown) => (isPassing(thrown) ? sleep(POLL, thrown) : Promise.reject(thrown)),
     );

@@ -1,16 +1,18 @@
 // Which workloads `reroll wait` is to wait for. Anything that would leave it with nothing to do is an error.
+import type { ClusterApi } from '../../cluster/api.ts';
 import { hasStatus } from '../../cluster/errors.ts';
 import { list } from '../../cluster/list.ts';
 import { pathOf } from '../../cluster/paths.ts';
 import { getWorkload } from '../../cluster/workloads.ts';
 import { configOfWorkload, type WorkloadConfig } from '../../decision/queries.ts';
-import { kindsOf, resourceName, SOURCE_KINDS, SOURCES, type Kind, type SourceKind } from '../../model/kinds.ts';
+import { KINDS, kindsOf, resourceName, SOURCE_KINDS, SOURCES, type Kind, type SourceKind } from '../../model/kinds.ts';
 import type { Namespace } from '../../model/metadata.ts';
 import { isObjectName } from '../../model/names.ts';
 import { formatSelector, matchesSelector, type Selector } from '../../model/selector.ts';
 import { KIND_NAMES } from '../../model/settings.ts';
 import { NO_NOTICE } from '../../model/snapshot.ts';
 import { sourceId, type SourceName } from '../../model/source.ts';
+import { ownRecord } from '../../model/workload-record.ts';
 import { joinWorkloadRefs, toWorkload, type Workload } from '../../model/workload.ts';
 import { assumedSettings, whyLeftOut } from '../inspect/explanation.ts';
 import { byPlace } from '../inspect/read.ts';
@@ -42,6 +44,14 @@ export function parseWanted(texts: readonly string[], selector: Selector | undef
   return wanted;
 }
 
+/** A Deployment that an Argo Rollout refers to has no pods, and would pass for current. */
+async function withLivePods(api: ClusterApi, workload: Workload): Promise<Workload> {
+  const { referencedBy = workload.id } = ownRecord(workload) ?? {};
+  const [, name = ''] = referencedBy.split('/');
+  if (referencedBy === workload.id || !isObjectName(name)) return workload;
+  return (await getWorkload(api, KINDS.Rollout, workload.namespace, name)) ?? workload;
+}
+
 /** A kind that the settings turn on must be listed, or its stale pods would go unseen. Any other may have records too. */
 async function listAll({ api }: Kube, namespace: string, basis: Basis): Promise<Workload[]> {
   const forbidden = new Set<string>();
@@ -61,7 +71,11 @@ async function listAll({ api }: Kube, namespace: string, basis: Basis): Promise<
     throw new Error(
       `you may not list ${needed.join(', ')} in ${namespace}: ask for that permission, or name the workloads`,
     );
-  return joinWorkloadRefs(lists.flat()).sort(byPlace);
+  return Promise.all(
+    joinWorkloadRefs(lists.flat())
+      .sort(byPlace)
+      .map((workload) => withLivePods(api, workload)),
+  );
 }
 
 /** Nothing for a workload that is not managed. A name pattern is tried on `sources`. */
@@ -81,10 +95,12 @@ function managedConfig(
 
 async function findNamed(kube: Kube, { kind, name }: Wanted['workloads'][number], namespace: Namespace, basis: Basis) {
   const id = `${kind.aliases[0]}/${name}`;
-  const workload = await getWorkload(kube.api, kind, namespace.name, name);
-  if (!workload) throw new Error(`context ${kube.context} has no ${id} in ${namespace.name}: check -n and --context`);
+  const named = await getWorkload(kube.api, kind, namespace.name, name);
+  if (!named) throw new Error(`context ${kube.context} has no ${id} in ${namespace.name}: check -n and --context`);
+  const workload = await withLivePods(kube.api, named);
   if (managedConfig(workload, namespace, basis)) return workload;
-  throw new Error(`Reroll does not manage ${id}. To see why: reroll explain ${id} -n ${namespace.name}`);
+  const unless = basis.from === 'defaults' && !ownRecord(workload) ? ', unless --settings or --id says so' : '';
+  throw new Error(`Reroll does not manage ${id}${unless}. To see why: reroll explain ${id} -n ${namespace.name}`);
 }
 
 export const noReaderError = (source: string, namespace: string): Error =>

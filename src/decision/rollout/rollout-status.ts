@@ -34,15 +34,12 @@ export function whyNothingRolls(workload: Workload, { strategy }: Options): Obst
 export const mayKeepOldPods = (workload: Workload): boolean =>
   ['Rollout', 'Custom'].includes(workload.kind.name) || isOnDelete(workload) || partitionOf(workload) > 0;
 
-/** Whether its status counts pods of an older template. */
-export function hasOlderPods(workload: Workload): boolean {
-  const { status } = workload;
-  if (isOnDelete(workload)) return false;
-  return (
-    (status.currentNumberScheduled ?? status.replicas ?? 0) >
-    (status.updatedNumberScheduled ?? status.updatedReplicas ?? 0)
-  );
-}
+const countsOlderPods = ({ status }: Workload): boolean =>
+  (status.currentNumberScheduled ?? status.replicas ?? 0) >
+  (status.updatedNumberScheduled ?? status.updatedReplicas ?? 0);
+
+/** Whether its status counts pods of an older template, which a rollout is to replace. */
+export const hasOlderPods = (workload: Workload): boolean => !isOnDelete(workload) && countsOlderPods(workload);
 
 export function desiredPods({ kind, spec, status }: Workload): number {
   if (kind.name === 'DaemonSet') return status.desiredNumberScheduled ?? 0;
@@ -116,4 +113,19 @@ export function isHealthy(workload: Workload): boolean {
   if (kind.name === 'Custom') return rolloutStatus(workload) === 'done';
   const ready = status.readyReplicas ?? status.numberAvailable ?? status.availableReplicas ?? 0;
   return ready >= Math.max(desiredPods(workload), status.replicas ?? 0);
+}
+
+/** Whether all its pods are Ready and of the current template. A custom resource need not count them. */
+export function isUpToDate(workload: Workload): boolean {
+  const isDone = isOnDelete(workload)
+    ? isObserved(workload) && isHealthy(workload)
+    : rolloutStatus(workload) === 'done';
+  return isDone && (workload.kind.name === 'Custom' || !countsOlderPods(workload));
+}
+
+/** Whether it has pods of an older template that its controller will leave. */
+export function keepsOlderPods(workload: Workload): boolean {
+  const isAtPartition = partitionOf(workload) > 0 && rolloutStatus(workload) === 'done';
+  const hasStopped = isAtPartition || whyItCannotRoll(workload) !== undefined;
+  return hasStopped && workload.kind.name !== 'Custom' && isObserved(workload) && countsOlderPods(workload);
 }

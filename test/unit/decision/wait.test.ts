@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { outcomeOf } from '../../../src/decision/queries.ts';
 import { MINUTE, SECOND } from '../../../src/model/duration.ts';
-import { AUTO, configMap, cronJob, deployment, ownedBy } from '../../support/objects.ts';
+import { AUTO, configMap, cronJob, deployment, ownedBy, statefulSet } from '../../support/objects.ts';
 import { DONE, namespaceOf, podOf } from '../../support/passes.ts';
 import { decideOn, START, withRecord, workloadOf } from '../../support/snapshot.ts';
 
@@ -78,7 +78,7 @@ describe('the outcome of a wait', () => {
     ns.workloads.web.status = DONE;
     expect(outcome(ns)).toEqual({ state: 'waiting' });
     ns.pass();
-    expect(outcome(ns)).toEqual({ state: 'stale' });
+    expect(outcome(ns)).toEqual({ state: 'stale', isRecorded: true });
   });
 
   test('is no success while required config is missing, though the rollout ends', () => {
@@ -87,6 +87,46 @@ describe('the outcome of a wait', () => {
     expect(ns.pass().web.reason).toBe('restarted');
     ns.workloads.web.status = DONE;
     expect(outcome(ns)).toEqual({ state: 'waiting' });
+  });
+
+  test('is no failure while the fix of a failed rollout waits its turn', () => {
+    const ns = rolling();
+    expect(ns.pass(16 * MINUTE).web.reason).toBe('rollout-failed');
+    ns.workloads.web.metadata.annotations['reroll/hold'] = 'true';
+    ns.edit('app', 'c');
+    ns.pass();
+    expect(outcome(ns)).toEqual({ state: 'waiting' });
+  });
+
+  const SURGING = { ...DONE, replicas: 2, readyReplicas: 2 };
+  const UNREADY = { ...DONE, availableReplicas: 0 };
+  const onDelete = { updateStrategy: { type: 'OnDelete' } };
+  const partitioned = { replicas: 2, updateStrategy: { rollingUpdate: { partition: 1 } } };
+  test.for([
+    ['rolling', 'a Ready pod of an older template', deployment, {}, SURGING],
+    ['rolling', 'a new pod that is not Ready', deployment, {}, UNREADY],
+    ['stale', 'an older pod that a pause keeps', deployment, { paused: true }, SURGING],
+    ['stale', 'an older pod that a partition keeps', statefulSet, partitioned, SURGING],
+    ['stale', 'an older pod that OnDelete keeps', statefulSet, onDelete, { ...DONE, updatedReplicas: 0 }],
+    [
+      'current',
+      'OnDelete and only new pods',
+      statefulSet,
+      onDelete,
+      { ...DONE, currentRevision: 'a', updateRevision: 'b' },
+    ],
+  ])('is %s with %s, though no source has changed, however long that lasts', ([state, , build, spec, status]) => {
+    const ns = namespaceOf([{ ...build('web', { reads: [app], spec }), status }], [app]);
+    const first = outcome(ns).state;
+    ns.pass(16 * MINUTE);
+    expect([first, outcome(ns).state]).toEqual([state, state]);
+  });
+
+  test('is stale at once for a paused Deployment', () => {
+    const ns = namespaceOf([deployment('web', { reads: [app], spec: { paused: true } })], [app]);
+    ns.edit('app', 'b');
+    ns.pass();
+    expect(outcome(ns)).toEqual({ state: 'stale', isRecorded: true });
   });
 
   test("is blocked by a neighbour's failure", () => {
