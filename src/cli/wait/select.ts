@@ -38,7 +38,7 @@ export function parseWanted(texts: readonly string[], selector: Selector | undef
     const [called = '', name = '', ...rest] = text.split('/');
     const kind = sourceKindOf(called.toLowerCase());
     if (kind && isObjectName(name) && rest.length === 0) wanted.sources.push({ kind, name });
-    else wanted.workloads.push(parseTarget(text, allKinds(basis)));
+    else wanted.workloads.push(parseTarget(text, allKinds(basis), SOURCE_KINDS));
   }
   if (selector && wanted.workloads.length > 0) throw new UsageError('name workloads or give -l, not both');
   return wanted;
