@@ -9,6 +9,7 @@ import { SECOND } from '../src/model/duration.ts';
 import { messageOf } from '../src/model/parsed.ts';
 import type { Peer, Plan } from './plan.ts';
 import { setting, table, type Line } from './report.ts';
+import { progress } from './script.ts';
 
 /** Loaded on demand, so that `--help` does not wait for the whole stack's code. */
 const ROWS: Record<string, () => Promise<{ measure: (plan: Plan) => Promise<Line[]> }>> = {
@@ -53,7 +54,6 @@ const options = new Command('npm run bench --')
 
 const { peer: peers = [], runs, scale } = options;
 const dir = await mkdtemp(join(tmpdir(), 'reroll-bench-'));
-const progress = (text: string) => console.error(`${process.uptime().toFixed(0).padStart(5)}s ${text}`);
 const lines: Line[] = [];
 let failed = false;
 

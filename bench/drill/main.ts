@@ -1,10 +1,6 @@
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { Command } from 'commander';
-import { reportFailure } from '../../src/cli/failure.ts';
 import { wholeNumber } from '../../src/cli/flags.ts';
-import { untilInterrupted } from '../../src/cli/interrupt.ts';
+import { progress, runScript } from '../script.ts';
 import { CLUSTERS, type Size } from './plan.ts';
 import { describe, failuresOf } from './report.ts';
 import { runDrill } from './run.ts';
@@ -25,20 +21,9 @@ const size = new Command('npm run drill --')
   .parse()
   .opts<Size>();
 
-const dir = await mkdtemp(join(tmpdir(), 'reroll-drill-'));
-const progress = (text: string) => console.error(`${process.uptime().toFixed(0).padStart(4)}s ${text}`);
-let failed = false;
-
-const code = await untilInterrupted(async (signal) => {
+await runScript('drill', async (dir, signal) => {
   const report = await runDrill({ ...size, dir, signal, progress });
   progress(`Done with seed ${size.seed}`);
   console.log(describe(report));
-  failed = failuresOf(report).length > 0;
-}).catch((error: unknown) => {
-  failed = true;
-  return reportFailure(error);
+  return failuresOf(report).length === 0;
 });
-
-if (failed) console.error(`The logs are kept in ${dir}`);
-else await rm(dir, { recursive: true, force: true });
-process.exitCode = code ?? Number(failed);

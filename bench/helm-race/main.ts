@@ -1,13 +1,10 @@
-import { mkdtemp, rm } from 'node:fs/promises';
-import { loadavg, tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { loadavg } from 'node:os';
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { reportFailure } from '../../src/cli/failure.ts';
 import { wholeNumber } from '../../src/cli/flags.ts';
-import { untilInterrupted } from '../../src/cli/interrupt.ts';
 import { openBenchCluster } from '../cluster.ts';
 import { setting } from '../report.ts';
+import { progress, runScript } from '../script.ts';
 import { race } from './race.ts';
 
 const { runs } = new Command('npm run bench:helm --')
@@ -16,11 +13,7 @@ const { runs } = new Command('npm run bench:helm --')
   .parse()
   .opts<{ runs: number }>();
 
-const dir = await mkdtemp(join(tmpdir(), 'reroll-bench-'));
-const progress = (text: string) => console.error(`${process.uptime().toFixed(0).padStart(4)}s ${text}`);
-let failed = false;
-
-const code = await untilInterrupted(async (signal) => {
+await runScript('bench', async (dir, signal) => {
   await using cluster = await openBenchCluster({ dir, peers: [], signal }, { workloads: true });
   await cluster.reroll.start();
   const lines = ['| Helm | Upgrade with | Bad config caught |', '| --- | --- | --- |'];
@@ -31,11 +24,5 @@ const code = await untilInterrupted(async (signal) => {
   }
   const load = `The load average over the last 5 minutes was ${loadavg()[1]?.toFixed(1)}.`;
   console.log(`${lines.join('\n')}\n\n${await setting(manifest.version)} ${load}`);
-}).catch((error: unknown) => {
-  failed = true;
-  return reportFailure(error);
+  return true;
 });
-
-if (failed) console.error(`The logs are kept in ${dir}`);
-else await rm(dir, { recursive: true, force: true });
-process.exitCode = code ?? Number(failed);
