@@ -1,4 +1,4 @@
-import { EVENTS, KINDS, LEASES, NAMESPACES, PODS, SOURCES } from '../model/kinds.ts';
+import { EVENTS, KINDS, LEASES, NAMESPACES, PODS, SOURCES, watchedSources, type Resource } from '../model/kinds.ts';
 import { FEED_STATUS, HEARTBEAT, KEY_SECRET, SYSTEM_NAMESPACE } from '../model/names.ts';
 import { coversNamespace } from '../model/scope.ts';
 import type { Settings } from '../model/settings.ts';
@@ -24,6 +24,10 @@ function allow(verbs: string[], on: { group: string; resource: string }[], resou
   }));
 }
 
+/** The watch feed also lists, for the version to start from. */
+const allowWatch = ({ feed }: Settings, on: Resource[], resourceNames?: string[]): Rule[] =>
+  allow(feed === 'watch' ? ['list', 'watch'] : [], on, resourceNames);
+
 /** What a pass needs in each namespace that it covers. */
 function passRules(settings: Settings): Rule[] {
   const kinds = workloadKinds(settings);
@@ -35,18 +39,22 @@ function passRules(settings: Settings): Rule[] {
     ...allow(['create'], [EVENTS]),
     ...allow(settings.allowEviction ? ['create'] : [], [EVICTIONS]),
     ...allow(kinds.some((kind) => kind.runsJobs) ? ['get', 'list', 'create'] : [], [KINDS.Job]),
+    ...allowWatch(settings, [...watchedSources(settings), ...kinds]),
   ];
 }
 
-const sharedRules = ({ secrets }: Settings): Rule[] =>
-  allow(['get'], secrets === 'none' ? [SOURCES.configmap] : [SOURCES.configmap, SOURCES.secret]);
+const sharedRules = (settings: Settings): Rule[] => [
+  ...allow(['get'], settings.secrets === 'none' ? [SOURCES.configmap] : [SOURCES.configmap, SOURCES.secret]),
+  ...allowWatch(settings, watchedSources(settings)),
+];
 
-const SYSTEM_RULES: Rule[] = [
+const systemRules = (settings: Settings): Rule[] => [
   ...allow(['get'], [SOURCES.secret], [KEY_SECRET]),
   ...allow(['get', 'patch'], [SOURCES.configmap], [HEARTBEAT, FEED_STATUS]),
   // RBAC cannot tie `create` to a name. The admission policy does.
   ...allow(['create'], [SOURCES.secret, SOURCES.configmap, EVENTS]),
   ...allow(['get', 'list', 'create', 'update'], [LEASES]),
+  ...allowWatch(settings, [SOURCES.configmap], [HEARTBEAT]),
 ];
 
 /** One Role, or without a namespace one ClusterRole. */
@@ -57,12 +65,17 @@ export interface Grant {
 }
 
 /**
- * The minimal RBAC that reconcile needs under these settings. With `namespaces`, nothing can be listed cluster-wide.
+ * The minimal RBAC that the functions need under these settings. With `namespaces`, nothing can be listed cluster-wide.
  */
 export function grantsFor(settings: Settings): Grant[] {
-  const system = { name: 'reroll-state', namespace: SYSTEM_NAMESPACE, rules: SYSTEM_RULES };
+  const system = { name: 'reroll-state', namespace: SYSTEM_NAMESPACE, rules: systemRules(settings) };
   if (settings.namespaces.length === 0) {
-    return [system, { name: 'reroll', rules: [...allow(['get', 'list'], [NAMESPACES]), ...passRules(settings)] }];
+    const rules = [
+      ...allow(['get', 'list'], [NAMESPACES]),
+      ...allowWatch(settings, [NAMESPACES]),
+      ...passRules(settings),
+    ];
+    return [system, { name: 'reroll', rules }];
   }
 
   const covered = [...new Set(settings.namespaces)].filter((name) => coversNamespace(settings, name));
@@ -70,7 +83,10 @@ export function grantsFor(settings: Settings): Grant[] {
   const visible = [...new Set([...settings.namespaces, ...shared, SYSTEM_NAMESPACE])];
   return [
     system,
-    { name: 'reroll', rules: allow(['get'], [NAMESPACES], visible) },
+    {
+      name: 'reroll',
+      rules: [...allow(['get'], [NAMESPACES], visible), ...allowWatch(settings, [NAMESPACES], visible)],
+    },
     ...covered.map((namespace) => ({ name: 'reroll', namespace, rules: passRules(settings) })),
     ...shared.map((namespace) => ({ name: 'reroll-shared', namespace, rules: sharedRules(settings) })),
   ];

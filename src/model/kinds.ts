@@ -114,6 +114,10 @@ export function kindsOf(settings: Pick<Settings, 'kinds' | 'customKinds'>): Kind
 export const withReferencedDeployments = (kinds: Kind[]): Kind[] =>
   kinds.includes(KINDS.Rollout) && !kinds.includes(KINDS.Deployment) ? [...kinds, KINDS.Deployment] : kinds;
 
+/** A watch needs the right to list, so under `secrets: get` only sweeps find a Secret's changes. */
+export const watchedSources = ({ secrets }: Pick<Settings, 'secrets'>): Resource[] =>
+  secrets === 'list' ? [SOURCES.configmap, SOURCES.secret] : [SOURCES.configmap];
+
 export function isCalled(kind: Kind, name: string): boolean {
   return [...kind.aliases, kind.resource, resourceName(kind), `${kind.aliases[0]}.${kind.group}`].includes(
     name.toLowerCase(),

@@ -5,10 +5,11 @@ export const METRIC_NAMESPACE = 'Reroll';
  * `PER_CLUSTER` ones are also kept by `Cluster`; the others name their cluster in the log line.
  */
 export const METRICS = {
-  EventsReceived: 'audit events in the batches that ingest accepted',
-  EventsSkipped: 'audit events or log lines that could not be read',
+  EventsReceived: 'audit events in the batches that ingest accepted, and watch events',
+  EventsSkipped: 'events or log lines that could not be read',
   RequestsRefused: 'requests that ingest answered with 400, 401 or 413',
-  FeedLag: 'seconds from the write of a heartbeat to its arrival at ingest',
+  WatchFailures: 'watches that broke or could not be opened, and notices or checkpoints that watch could not write',
+  FeedLag: 'seconds from the write of a heartbeat to its arrival through the feed',
   SilentFeeds: 'sweeps that found that the heartbeat has stopped coming back',
   Sweeps: 'cluster sweeps that succeeded',
   SweepFailures: 'sweeps of a cluster or namespace that failed or came too late, and were dropped',

@@ -22,6 +22,8 @@ const duration = (least: number) =>
 
 const selector = text(parseSelector, 'a label selector such as tier=web');
 
+export const FEEDS = ['audit', 'watch', 'none'] as const;
+
 export const STRATEGIES = ['env-vars', 'annotations', 'evict'] as const;
 export type Strategy = (typeof STRATEGIES)[number];
 
@@ -83,7 +85,7 @@ const notifyTarget = z
 
 /** Durations come out as milliseconds, selectors and the window parsed. Store the input form. */
 export const settingsSchema = z.strictObject({
-  feed: z.enum(['audit', 'none']).default('audit'),
+  feed: z.enum(FEEDS).default('audit'),
   sweepEvery: duration(SECOND).prefault('10m'),
   strategy: z.enum(STRATEGIES).default('env-vars'),
   autoReloadAll: z.boolean().default(false),
