@@ -31,6 +31,19 @@ const lazyBuiltins: Plugin = {
   },
 };
 
+/** Leaves `KubeConfig` what a registry entry can ask of it: certificates, tokens and an HTTP proxy. */
+const clientNodeStubs: Plugin = {
+  name: 'client-node-stubs',
+  setup(bundler) {
+    const filter = /^(undici|js-yaml|openid-client|jsonpath-plus|socks|socks-proxy-agent|\.\/gen\/index\.js)$/;
+    bundler.onResolve({ filter }, ({ importer }) =>
+      importer.includes(join('@kubernetes', 'client-node'))
+        ? { path: join(ROOT, 'functions/shared/client-node-stubs.ts') }
+        : undefined,
+    );
+  },
+};
+
 /** Writes by atomic rename, so that a stack starting during another build never reads half a file. */
 async function save({ path, contents }: OutputFile): Promise<void> {
   const existing = await readFile(path).catch(() => undefined);
@@ -57,7 +70,7 @@ export async function buildFunctions(): Promise<void> {
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 200,
-    plugins: [lazyBuiltins],
+    plugins: [clientNodeStubs, lazyBuiltins],
   });
   await Promise.all(outputFiles.map(save));
 }

@@ -1,5 +1,8 @@
+import type { KubeConfig } from '@kubernetes/client-node';
 import type { Connection } from '../cluster/connection.ts';
+import { connectionOf, kubeConfigOf, pemData } from '../cluster/kubeconfig.ts';
 import { MINUTE } from '../model/duration.ts';
+import { memo } from '../model/memo.ts';
 import { cached, isFresh } from './cache.ts';
 import { credentialsSchema, parseStored, type Address, type Credentials, type EksAddress } from './entry.ts';
 import { StoredCredentialsError } from './errors.ts';
@@ -9,21 +12,30 @@ import type { Store } from './store.ts';
 /** Returns the current address and credentials of one cluster. */
 export type Access = () => Promise<Connection>;
 
-const bearer = (token: string | undefined): Record<string, string> =>
-  token === undefined ? {} : { authorization: `Bearer ${token}` };
+const configOf = (server: string, { ca, tlsServerName, proxyUrl }: Address, user: Omit<Credentials, 'version'>) =>
+  kubeConfigOf(
+    { server, caData: pemData(ca), tlsServerName, proxyUrl },
+    { token: user.token, certData: pemData(user.cert), keyData: pemData(user.key) },
+  );
 
-export function eksAccess(eks: EksAddress, { server, ca, tlsServerName, proxyUrl }: Address): Access {
+export function eksAccess(eks: EksAddress, address: Address): Access {
   const opened = import('./eks.ts').then(({ openEks }) => openEks(eks));
-  return async () => {
-    const { describe, token } = await opened;
-    const described = server !== undefined && ca !== undefined ? { server, ca } : await describe();
-    return {
-      server: server ?? described.server,
-      tls: { ca: ca ?? described.ca, ...(tlsServerName && { servername: tlsServerName }) },
-      proxyUrl,
-      headers: async (refresh) => bearer(await token(refresh)),
-    };
-  };
+  const { server, ca } = address;
+  const given = server !== undefined && ca !== undefined ? { server, ca } : undefined;
+  const connect = memo(async (endpoint: { server: string; ca: string }) => {
+    const eksCluster = await opened;
+    const withToken = (token?: string) => ({
+      token,
+      config: configOf(server ?? endpoint.server, { ...address, ca: ca ?? endpoint.ca }, { token }),
+    });
+    let last = withToken();
+    return connectionOf(last.config, async (refused) => {
+      const token = await eksCluster.token(refused);
+      if (token !== last.token) last = withToken(token);
+      return last.config;
+    });
+  });
+  return async () => connect(given ?? (await (await opened).describe()));
 }
 
 async function readCredentials(store: Store, id: string): Promise<Credentials> {
@@ -38,27 +50,17 @@ async function readCredentials(store: Store, id: string): Promise<Credentials> {
 const CREDENTIALS_LIFE = 15 * MINUTE;
 
 /** `mayReadAgain` rate-limits the early refreshes: those not forced by a 401 or by `CREDENTIALS_LIFE`. */
-export function storedAccess(
-  store: Store,
-  id: string,
-  { server, ca, tlsServerName, proxyUrl }: Address,
-  mayReadAgain: () => boolean,
-): Access {
+export function storedAccess(store: Store, id: string, address: Address, mayReadAgain: () => boolean): Access {
   // Requests use the credentials last read, so that a store outage in mid-pass does not fail the pass.
-  let latest: Credentials;
+  let latest: KubeConfig;
   let readAt: number | undefined;
-  const credentials = cached(CREDENTIALS_LIFE, async () => {
+  const config = cached(CREDENTIALS_LIFE, async () => {
+    if (address.server === undefined) throw new Error(`the address of ${id} has no server`);
     readAt = Date.now();
-    return (latest = await readCredentials(store, id));
+    return (latest = configOf(address.server, address, await readCredentials(store, id)));
   });
   return async () => {
-    if (server === undefined) throw new Error(`the address of ${id} has no server`);
-    const { cert, key } = await credentials(readAt !== undefined && !isFresh(readAt, CACHE_LIFE) && mayReadAgain());
-    return {
-      server,
-      tls: { ca, cert, key, ...(tlsServerName && { servername: tlsServerName }) },
-      proxyUrl,
-      headers: async (refresh) => bearer((refresh ? await credentials(true) : latest).token),
-    };
+    const early = readAt !== undefined && !isFresh(readAt, CACHE_LIFE) && mayReadAgain();
+    return connectionOf(await config(early), (refused) => (refused ? config(true) : latest));
   };
 }

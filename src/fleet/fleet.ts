@@ -1,8 +1,8 @@
-import { openCluster, type ClusterApi } from '../cluster/api.ts';
-import { MINUTE } from '../model/duration.ts';
+import type { ClusterApi } from '../cluster/api.ts';
 import type { NotifyTarget } from '../model/settings.ts';
 import { eksAccess, storedAccess, type Access } from './access.ts';
 import { allowance, cached, type Cached } from './cache.ts';
+import { openPools } from './pools.ts';
 import { CACHE_LIFE, LOOKUP_LIMIT, openRegistry, type Cluster, type Registry } from './registry.ts';
 import { openStore, type Store } from './store.ts';
 
@@ -16,42 +16,27 @@ export interface Fleet {
   close: () => void;
 }
 
-/** How long a replaced client stays open, since a running pass may still be using it. */
-const DRAIN = 2 * MINUTE;
-
 /** `location` is `ssm:/reroll/STAGE` or `file:/abs/dir`. */
 export function openFleet(location: string): Fleet {
   const store = openStore(location);
   const accesses = new Map<string, { key: string; access: Access }>();
-  const pools = new Map<string, { key: string; api: ClusterApi }>();
+  const pools = openPools();
   const urls = new Map<string, Cached<string | undefined>>();
   const mayReadAgain = allowance(CACHE_LIFE, () => LOOKUP_LIMIT);
 
-  function accessTo({ id, address }: Cluster) {
+  function accessTo({ id, address }: Cluster): Access {
     const key = JSON.stringify(address);
     const kept = accesses.get(id);
-    if (kept?.key === key) return kept;
+    if (kept?.key === key) return kept.access;
     const access = address.eks ? eksAccess(address.eks, address) : storedAccess(store, id, address, mayReadAgain);
-    const made = { key, access };
-    accesses.set(id, made);
-    return made;
+    accesses.set(id, { key, access });
+    return access;
   }
 
   return {
     store,
     registry: openRegistry(store),
-    async api(cluster) {
-      const { key: address, access } = accessTo(cluster);
-      const connection = await access();
-      // A token goes with each request, so a new one needs no new connections.
-      const key = JSON.stringify([address, connection.server, connection.tls]);
-      const kept = pools.get(cluster.id);
-      if (kept?.key === key) return kept.api;
-      if (kept) setTimeout(kept.api.close, DRAIN).unref();
-      const api = openCluster(connection);
-      pools.set(cluster.id, { key, api });
-      return api;
-    },
+    api: (cluster) => pools.api(cluster.id, accessTo(cluster)),
     async notifyUrl({ url, secret = '' }) {
       if (url !== undefined) return url;
       const read = urls.get(secret) ?? cached(CACHE_LIFE, () => store.get(`notify/${secret}`));
@@ -60,9 +45,6 @@ export function openFleet(location: string): Fleet {
       if (text === undefined) throw new Error(`the registry has no parameter notify/${secret}`);
       return text.trim();
     },
-    close() {
-      for (const { api } of pools.values()) api.close();
-      pools.clear();
-    },
+    close: pools.close,
   };
 }

@@ -1,8 +1,11 @@
 // Runs kubeconfig exec plugins. The client library's runner passes no exec info, and hides prompts, so plugins hang.
 import { spawn } from 'node:child_process';
+import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import * as z from 'zod';
+import { cached } from '../../fleet/cache.ts';
+import { SECOND } from '../../model/duration.ts';
 import { parseJson, quote } from '../../model/parsed.ts';
 
 export const pluginSchema = z.object({
@@ -26,9 +29,17 @@ const credentialSchema = z.object({
     })
     .refine(({ token, clientCertificateData }) => token || clientCertificateData),
 });
-type Credential = z.output<typeof credentialSchema>['status'];
+export type Credential = z.output<typeof credentialSchema>['status'];
 
-async function run(plugin: Plugin, cluster: object): Promise<Credential> {
+export interface PluginLimits {
+  /** How long a plugin may take, unless it can prompt on the terminal. */
+  timeout: number;
+  /** Ends a plugin that is running. */
+  signal?: AbortSignal;
+}
+
+async function run(plugin: Plugin, cluster: object, { timeout, signal }: PluginLimits): Promise<Credential> {
+  signal?.throwIfAborted();
   const { apiVersion, command, args, env, installHint } = plugin;
   const interactive = process.stdin.isTTY === true && plugin.interactiveMode !== 'Never';
   const spec = { interactive, ...(plugin.provideClusterInfo && { cluster }) };
@@ -42,10 +53,17 @@ async function run(plugin: Plugin, cluster: object): Promise<Credential> {
   });
   const outputs = Promise.all([child.stdout, child.stderr].map(async (stream) => (stream ? text(stream) : '')));
   const name = `its plugin ${quote(command)}`;
-  await once(child, 'close').catch((cause: unknown) => {
-    throw new Error(`${name} cannot be run${installHint ? `: ${installHint}` : ''}`, { cause });
-  });
-  const [output = '', complaint = ''] = await outputs;
+  const overdue = interactive ? undefined : AbortSignal.timeout(timeout);
+  const stop = AbortSignal.any([overdue, signal].filter((each) => each !== undefined));
+  const [[output = '', complaint = '']] = await Promise.all([outputs, once(child, 'close', { signal: stop })]).catch(
+    (cause: unknown) => {
+      if (!stop.aborted) throw new Error(`${name} cannot be run${installHint ? `: ${installHint}` : ''}`, { cause });
+      child.kill('SIGKILL');
+      // A process that the plugin has started may hold the pipes open, and with them our own process.
+      for (const stream of [child.stdout, child.stderr]) stream?.destroy();
+      throw new Error(`${name} ${overdue?.aborted ? `gave no answer within ${timeout / SECOND}s` : 'was stopped'}`);
+    },
+  );
   if (child.exitCode !== 0) throw new Error(`${name} failed${complaint.trim() ? `: ${complaint.slice(-300)}` : ''}`);
   // The output may hold a token, so no error quotes it.
   const json = parseJson(output);
@@ -54,15 +72,25 @@ async function run(plugin: Plugin, cluster: object): Promise<Credential> {
   return credential.status;
 }
 
-/** Runs the plugin at first use, and again when its credential has expired or was refused. */
-export function openPlugin(plugin: Plugin, cluster: object): (refused: boolean) => Promise<Credential> {
-  let latest: Promise<Credential> | undefined;
-  return async (refused) => {
-    const asked = (latest ??= run(plugin, cluster));
-    const { expirationTimestamp } = await asked;
-    const expired = Date.parse(expirationTimestamp ?? '') <= Date.now();
-    // Concurrent requests share one new run of the plugin.
-    if ((refused || expired) && latest === asked) latest = run(plugin, cluster);
-    return latest;
-  };
+/** A plugin need not say when its certificate expires. */
+function expiryOf({ expirationTimestamp, clientCertificateData }: Credential): number {
+  if (expirationTimestamp) return Date.parse(expirationTimestamp);
+  return clientCertificateData ? new X509Certificate(clientCertificateData).validToDate.getTime() : Infinity;
+}
+
+/** Runs the plugin at first use, and again when it has failed, or its credential has expired or was refused. */
+export function openPlugin(
+  plugin: Plugin,
+  cluster: object,
+  limits: PluginLimits,
+): (refused: boolean) => Promise<Credential> {
+  let expiry = Infinity;
+  const credential = cached(Infinity, async () => {
+    // After a failure, the cache decides when to try again.
+    expiry = Infinity;
+    const issued = await run(plugin, cluster, limits);
+    expiry = expiryOf(issued);
+    return issued;
+  });
+  return (refused) => credential(refused || expiry <= Date.now());
 }

@@ -26,7 +26,9 @@ function withPaths(user: User, folder: string, tokenFile: string | undefined): U
     return { ...user, exec: { ...exec, command: resolve(folder, exec.command) } };
   }
   if (tokenFile === undefined) return user;
-  return { ...user, authProvider: { name: 'tokenFile', config: { tokenFile: resolve(folder, tokenFile) } } };
+  const authProvider = { name: 'tokenFile', config: { tokenFile: resolve(folder, tokenFile) } };
+  // The file is what rotates, so it wins over a token beside it.
+  return { ...user, token: undefined, authProvider };
 }
 
 /** The first document, which is all that kubectl reads. */
@@ -83,7 +85,7 @@ function load(named: string | undefined): KubeConfig {
   return inPod;
 }
 
-/** The kubeconfig, with the chosen context as its current one. */
+/** The chosen context of the kubeconfig, with its cluster and its user. */
 export function loadKubeconfig({ kubeconfig, context }: KubeFlags) {
   const config = load(kubeconfig);
   const name = context ?? config.currentContext;
@@ -98,6 +100,7 @@ export function loadKubeconfig({ kubeconfig, context }: KubeFlags) {
   const lacks = (what: string) => new UsageError(`the kubeconfig lacks ${what}, which context ${quote(name)} names`);
   const cluster = config.getCurrentCluster();
   if (cluster === null) throw lacks(`the cluster ${quote(chosen.cluster)}`);
-  if (chosen.user && config.getCurrentUser() === null) throw lacks(`the user ${quote(chosen.user)}`);
-  return { config, context: chosen, cluster };
+  const user = config.getCurrentUser();
+  if (chosen.user && user === null) throw lacks(`the user ${quote(chosen.user)}`);
+  return { context: chosen, cluster, user };
 }
