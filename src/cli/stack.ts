@@ -25,6 +25,8 @@ export interface Stack {
   auditUrl: (id: string) => string;
   sqs: { client: ClientConfig; url: string; deadLetterUrl: string };
   reconcile: { client: ClientConfig; name: string };
+  /** The stack is of a release without the watch feed. */
+  lacksWatch?: boolean;
   /** Locally, the path of the certificate that signed the audit URL's. */
   auditCa?: string;
 }
@@ -35,6 +37,7 @@ const parameterSchema = z.object({
   queueUrl: z.url(),
   deadLetterUrl: z.url(),
   reconcileFunction: z.string(),
+  watchFunction: z.string().optional(),
 });
 
 const loopback = (endpoint: string) => ({
@@ -75,13 +78,14 @@ async function openStage(stage: string): Promise<Stack> {
   }
   const parameter = parseStored(parameterSchema, text);
   if (!parameter.ok) throw new Error(`the SSM parameter ${name}: ${parameter.error}`);
-  const { auditUrl, queueUrl, deadLetterUrl, reconcileFunction } = parameter.value;
+  const { auditUrl, queueUrl, deadLetterUrl, reconcileFunction, watchFunction } = parameter.value;
   return {
     stage,
     flag: `--stage ${stage}`,
     ...opened(`ssm:/reroll/${stage}`, { client: {}, url: queueUrl, deadLetterUrl }),
     auditUrl: (id) => `${auditUrl}/${id}`,
     reconcile: { client: {}, name: reconcileFunction },
+    lacksWatch: watchFunction === undefined,
   };
 }
 

@@ -15,19 +15,39 @@ export function sweepFinding({ id, settings }: Cluster, { at, sweep }: Health): 
   return failed(message, { fix: 'If a sweep by hand works, the schedule is off or the queue is behind', command });
 }
 
-export function feedFinding({ id, address, tokenHashes }: Cluster, { feed }: Health): Finding {
-  if (feed.state === 'none') return passed('none, as the settings say: sweeps find the changes');
-  if (tokenHashes.length === 0) {
-    return failed('it has no audit token', { fix: 'Set "feed: none", or issue a token', command: `connect ${id}` });
+/** Checks run as reconcile, so they cannot try the watch function's own role. */
+function feedFix({ address: { eks }, settings }: Cluster): string {
+  if (settings.feed === 'audit') {
+    return eks
+      ? "Check that audit logging is on, and read the forwarder's log"
+      : "Check the API server's audit flags, token file and log";
   }
-  const fix = address.eks
-    ? "Check that audit logging is on, and read the forwarder's log. See silent-feed in docs/runbook.md"
-    : "Check the API server's audit flags, token file and log. See silent-feed in docs/runbook.md";
+  const log = "If the feed is over two minutes old, read the watch function's log";
+  if (!eks) return log;
+  return eks.roleArn === undefined
+    ? `${log}, and check that its role has an access entry in the group reroll`
+    : `${log}, and check that the cluster's role trusts WatchRoleArn`;
+}
+
+export function feedFinding(cluster: Cluster, { feed }: Health): Finding {
+  const { id, settings, tokenHashes } = cluster;
+  if (feed.state === 'none') return passed('none, as the settings say: sweeps find the changes');
+  if (settings.feed === 'audit' && tokenHashes.length === 0) {
+    const fix = 'Set "feed: watch" or "feed: none", or issue a token';
+    return failed('it has no audit token', { fix, command: `connect ${id}` });
+  }
+  const fix = `${feedFix(cluster)}. See silent-feed in docs/runbook.md`;
   switch (feed.state) {
     case 'ok':
       return passed(`the last heartbeat came back in ${formatDuration((feed.lagSeconds ?? 0) * SECOND)}`);
     case 'unmeasured':
-      return warning('no heartbeat has come back yet', { fix: 'Send one, and check again', command: `sweep ${id}` });
+      return warning(
+        'no heartbeat has come back yet',
+        // A run that finds no checkpoint asks for a sweep by itself.
+        settings.feed === 'watch'
+          ? { fix: 'The first run of the watch function sends one: check again in a minute' }
+          : { fix: 'Send one, and check again', command: `sweep ${id}` },
+      );
     case 'late':
       return warning('the last heartbeat is late', { fix });
     case 'silent':

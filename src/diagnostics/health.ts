@@ -9,8 +9,12 @@ import type { Health } from '../model/probe.ts';
 import type { Settings } from '../model/settings.ts';
 import { isFeedSilent, SLOWEST_FEED } from '../reconcile/schedule.ts';
 
-/** By default an API server batches audit events for up to 30 s. */
-const FEED_GRACE = 45 * SECOND;
+const FEED_GRACE = {
+  /** By default an API server batches audit events for up to 30 s. */
+  audit: 45 * SECOND,
+  /** A heartbeat may have to wait for the next run, and EventBridge starts that at any time within its minute. */
+  watch: 2 * MINUTE,
+};
 
 export function feedState(
   beat: Heartbeat | undefined,
@@ -24,7 +28,7 @@ export function feedState(
   const isBack = !beat || (feed !== undefined && feed.sentAt >= beat.sweptAt - SECOND);
   const awaited = isBack ? 0 : now - beat.sweptAt;
   if (isFeedSilent(beat, feed, settings) || awaited > SLOWEST_FEED) return { state: 'silent' };
-  if (awaited > FEED_GRACE + (lag ?? 0)) return { state: 'late' };
+  if (awaited > FEED_GRACE[settings.feed] + (lag ?? 0)) return { state: 'late' };
   return lag === undefined ? { state: 'unmeasured' } : { state: 'ok', lagSeconds: lag / SECOND };
 }
 
@@ -32,7 +36,7 @@ export function feedState(
 export const isOverdue = (sweptAt: number, { sweepEvery }: Settings, now: number): boolean =>
   now - sweptAt > 2 * sweepEvery + 2 * MINUTE;
 
-/** Reads the state of the sweeps, the audit feed and the cluster-wide hold from `reroll-system`. */
+/** Reads the state of the sweeps, the feed and the cluster-wide hold from `reroll-system`. */
 export async function readHealth(api: ClusterApi, settings: Settings, signal: AbortSignal): Promise<Health> {
   const system = await getNamespace(api, SYSTEM_NAMESPACE, signal);
   if (system === undefined) throw new NotInstalledError(`the cluster has no namespace ${SYSTEM_NAMESPACE}`);

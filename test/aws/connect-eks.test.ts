@@ -22,7 +22,7 @@ const binding = {
   metadata: { name: 'reroll' },
 };
 
-let moto, front, cluster, admin;
+let moto, front, cluster, admin, stack;
 let refuses = () => false;
 
 const reroll = (...args) =>
@@ -39,6 +39,16 @@ async function parameters(config) {
 
 const inCluster = () => parameters({ region, profile: 'shop' });
 const entry = async () => JSON.parse((await parameters({}))['/reroll/test/clusters/shop']?.Value ?? 'null');
+
+const publish = (value) =>
+  new SSMClient().send(
+    new PutParameterCommand({
+      Name: '/reroll/test/stack',
+      Type: 'String',
+      Value: JSON.stringify(value),
+      Overwrite: true,
+    }),
+  );
 
 beforeAll(async () => {
   [moto, cluster] = await Promise.all([startMoto(), startBareCluster()]);
@@ -65,7 +75,7 @@ beforeAll(async () => {
   await Promise.all([create('shop', 'shop', true), create('shop', 'quiet', false), create(undefined, 'shop', true)]);
   const url = moto.endpoint;
   const { QueueUrl } = await new SQSClient().send(new CreateQueueCommand({ QueueName: 'reroll-test' }));
-  const stack = {
+  stack = {
     version: 1,
     auditUrl: url,
     queueUrl: QueueUrl,
@@ -73,9 +83,7 @@ beforeAll(async () => {
     reconcileFunction: 'f',
     reconcileRoleArn: 'r',
   };
-  await new SSMClient().send(
-    new PutParameterCommand({ Name: '/reroll/test/stack', Type: 'String', Value: JSON.stringify(stack) }),
-  );
+  await publish(stack);
 });
 
 afterAll(async () => {
@@ -91,6 +99,11 @@ test.concurrent.for([
     reason: 'cannot describe the EKS cluster absent',
   },
   { what: 'a cluster without audit logging', flags: [...eks('quiet'), ...PROFILE], reason: 'audit logging is off' },
+  {
+    what: 'the watch feed on a stack without it',
+    flags: [...eks('quiet'), '--feed', 'watch'],
+    reason: 'deploy this release first',
+  },
   { what: 'a loopback server', flags: [], reason: 'name another address with --server' },
 ])('connect refuses $what, and changes nothing', async ({ flags, reason }) => {
   const { code, stderr } = await reroll('connect', 'shop', ...flags);
@@ -149,6 +162,19 @@ test('a sweep that cannot be queued leaves the cluster connected, and names the 
 test("without a feed, neither command needs the cluster's account", async () => {
   expect(await reroll('connect', 'shop', ...eks('quiet'), '--settings', 'no-feed.yaml')).toMatchObject({ code: 0 });
   expect(await entry()).toMatchObject({ settings: { feed: 'none' }, tokenHashes: [] });
+  expect(await reroll('disconnect', 'shop', '--yes')).toMatchObject({ code: 0 });
+  expect(await entry()).toBeNull();
+});
+
+test("the watch feed needs no audit log, no token and nothing of the cluster's account", async () => {
+  await publish({ ...stack, watchFunction: 'w', watchRoleArn: 'r' });
+  expect((await reroll('connect', 'shop', ...eks('quiet'), ...PROFILE)).stderr).toContain('connect with --feed watch');
+  expect(await reroll('connect', 'shop', ...eks('quiet'), '--feed', 'watch')).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('the parameter WatchRoleArn'),
+  });
+  expect(await entry()).toMatchObject({ settings: { feed: 'watch' }, tokenHashes: [] });
+  expect(await inCluster()).toEqual({});
   expect(await reroll('disconnect', 'shop', '--yes')).toMatchObject({ code: 0 });
   expect(await entry()).toBeNull();
 });

@@ -207,7 +207,7 @@ describe('status, sweep and check', () => {
       failed  workloads  cronjobs.batch are not restarted: Reroll is forbidden to list them
         Grant the missing permissions, install the kind, or take it out of the settings
       failed  feed  it has no audit token
-        Set "feed: none", or issue a token: reroll connect outgrown --local .
+        Set "feed: watch" or "feed: none", or issue a token: reroll connect outgrown --local .
       failed  notify  the registry has no parameter notify/ops
         Store the URL in the registry as the SecureString notify/ops
       outgrown failed 4 checks.

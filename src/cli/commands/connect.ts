@@ -6,8 +6,10 @@ import { TOKEN_FILE } from '../../install/files.ts';
 import { formatDuration } from '../../model/duration.ts';
 import { sweepNotice } from '../../model/notice.ts';
 import { messageOf } from '../../model/parsed.ts';
-import { connect as connectCluster, type Connected } from '../connect/connect.ts';
+import type { Settings } from '../../model/settings.ts';
+import { connect as connectCluster } from '../connect/connect.ts';
 import { exportedFiles } from '../connect/export.ts';
+import { feedAdvice } from '../connect/feed-advice.ts';
 import { defaultFolder, writeFiles } from '../connect/files.ts';
 import { allOrNothing } from '../connect/journal.ts';
 import { interruptibly, targetOf } from '../connect/target.ts';
@@ -22,6 +24,7 @@ import { UsageError } from '../usage-error.ts';
 
 export interface ConnectOptions extends StackFlags, KubeFlags {
   settings?: string;
+  feed?: Settings['feed'];
   out?: string;
   export?: string;
   server?: string;
@@ -55,6 +58,7 @@ async function readRequest(options: ConnectOptions) {
     throw new UsageError('give --client-cert and --client-key together');
   return {
     settings: options.settings === undefined ? undefined : await readSettingsFile(options.settings),
+    feed: options.feed,
     address: {
       server,
       ca: await readPem('--ca', options.ca),
@@ -72,15 +76,6 @@ const webhookOf = ({ auditUrl, auditCa }: Stack, id: string, folder: string) => 
   tokenFile: auditCa === undefined ? TOKEN_FILE : resolve(folder, 'token'),
   caFile: auditCa,
 });
-
-function feedAdvice({ address, settings, issuedToken }: Connected, out: string): string {
-  if (settings.feed === 'none')
-    return `It has no feed: a sweep finds changes every ${formatDuration(settings.sweepEvery)}.`;
-  if (address.eks) return 'Its forwarder has the audit token.';
-  return issuedToken
-    ? `Give its API servers the files in ${out}, as docs/clusters.md shows. The file "token" is a secret.`
-    : `It keeps its audit token. If ${out}/audit-policy.yaml has changed, its API servers need the new one.`;
-}
 
 /**
  * Reroll restarts a workload that has no record only for writes after the cluster's first sweep, so that sweep should
@@ -110,6 +105,9 @@ export async function connect(id: string, options: ConnectOptions): Promise<void
     await allOrNothing({ say }, (journal) => writeFiles(journal, folder, files));
     return say(
       stack ? `Exported ${id}.` : `Exported ${id} without the fleet's defaults and audit URL: --stage adds them.`,
+      ...(options.feed
+        ? [`An export changes no registry entry: that of ${id} needs "feed: ${options.feed}" too.`]
+        : []),
     );
   }
 
@@ -121,7 +119,8 @@ export async function connect(id: string, options: ConnectOptions): Promise<void
       say(`Connecting context ${context} as ${id}`);
       const webhook = webhookOf(stack, id, out);
       const connected = await connectCluster(target, { ...request, api, kubeconfig: connection, webhook, out });
-      say(`Connected ${id}. ${feedAdvice(connected, out)}`);
+      const [feed, ...notes] = feedAdvice(connected, out);
+      say(`Connected ${id}. ${feed}`, ...notes);
       say(await queueSweep(stack, id, target.signal));
       progress('Trying restarts as a dry run');
       const trial = await tryAsReroll(kube, id, connected, target.signal).then(

@@ -34,6 +34,8 @@ export interface ConnectRequest {
   address: AddressFlags;
   /** Replaces the cluster's own settings. */
   settings?: SettingsInput;
+  /** Sets that one setting, over `settings`. */
+  feed?: Settings['feed'];
   /** A client certificate of a user in the group `reroll`, used instead of a service account. */
   certificate?: { cert: string; key: string };
   /** The folder for a self-managed API server's files. */
@@ -48,11 +50,21 @@ export interface Connected {
   clientCert: string | undefined;
   /** Whether a new audit token was issued. An existing one is kept, and cannot be shown again. */
   issuedToken: boolean;
+  /** Whether the entry admits audit events. A change of feed keeps its tokens, so that the way back is open. */
+  hasToken: boolean;
 }
 
-/** New settings keep an existing hold, unless they set `hold` themselves. */
-const nextSettings = (given: SettingsInput | undefined, before: SettingsInput = {}): SettingsInput =>
-  given === undefined ? before : { ...(before.hold && { hold: true }), ...given };
+/**
+ * New settings keep a hold and the watch feed, unless they name those themselves. Commands set both, so a settings file
+ * need not know of them, and the default feed would leave a cluster that has no audit webhook to sweeps.
+ */
+export function nextSettings(
+  { settings, feed }: Pick<ConnectRequest, 'settings' | 'feed'>,
+  before: SettingsInput = {},
+): SettingsInput {
+  const kept = { ...(before.hold && { hold: true }), ...(before.feed === 'watch' && { feed: before.feed }) };
+  return { ...(settings === undefined ? before : { ...kept, ...settings }), ...(feed && { feed }) };
+}
 
 /** The settings as reconcile will see them: the entry's, merged over the fleet's defaults. */
 async function effectiveSettings({ store, id }: Target, entry: Entry): Promise<Settings> {
@@ -75,11 +87,15 @@ async function prepare(target: Target, request: ConnectRequest) {
   const entry: Entry = {
     version,
     address,
-    settings: nextSettings(request.settings, before?.entry.settings),
+    settings: nextSettings(request, before?.entry.settings),
     tokenHashes: before?.entry.tokenHashes ?? [],
     connectedAt: before ? before.entry.connectedAt : formatTime(Date.now()),
   };
   const settings = await effectiveSettings(target, entry);
+  // Its functions would take the entry for broken, and restart nothing in the cluster.
+  if (settings.feed === 'watch' && target.lacksWatch) {
+    throw new Error(`the stage ${target.stage} is of a release without the watch feed: deploy this release first`);
+  }
 
   const credentialsBefore = await store.get(`credentials/${id}`);
   if (address.eks && request.certificate) throw new UsageError('an EKS cluster takes no client certificate');
@@ -104,7 +120,7 @@ async function prepare(target: Target, request: ConnectRequest) {
   const account = address.eks && settings.feed === 'audit' ? await openAccount(target, address.eks) : undefined;
   if (account?.auditLogging === false) {
     throw new Error(
-      'audit logging is off in this EKS cluster. AWS bills it by the gigabyte, so Reroll leaves it to you: turn it on, or connect with the setting "feed: none"',
+      'audit logging is off in this EKS cluster. AWS bills it by the gigabyte, so Reroll leaves it to you: turn it on, or connect with --feed watch, which needs no log',
     );
   }
   return { before, entry, settings, credentialsBefore, certificate, installed, forwarder: account?.token };
@@ -151,5 +167,6 @@ export const connect = (target: Target, request: ConnectRequest): Promise<Connec
     if (eks) await changeParameter(store, journal, `credentials/${id}`, credentialsBefore, undefined);
     await pruneObjects(api, journal, installed, objects);
     const clientCert = eks ? undefined : certificate?.cert;
-    return { address: entry.address, settings, subject, clientCert, issuedToken: token !== undefined };
+    const tokens = { issuedToken: token !== undefined, hasToken: tokenHashes.length > 0 };
+    return { address: entry.address, settings, subject, clientCert, ...tokens };
   });

@@ -1,9 +1,12 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import type { ClusterApi } from '../../cluster/api.ts';
 import { unlessMissing } from '../../cluster/errors.ts';
 import { list } from '../../cluster/list.ts';
 import { pathOf } from '../../cluster/paths.ts';
 import { entrySchema, parseStored } from '../../fleet/entry.ts';
+import { parseCluster, PROPAGATION_DELAY } from '../../fleet/registry.ts';
+import { formatDuration } from '../../model/duration.ts';
 import { LEASES, SOURCES } from '../../model/kinds.ts';
 import { FIELD_MANAGER, SYSTEM_NAMESPACE } from '../../model/names.ts';
 import { messageOf } from '../../model/parsed.ts';
@@ -51,16 +54,29 @@ async function removeForwarderToken(target: Target, clusterIsGone: boolean): Pro
   say(`delete ${token.name}`);
 }
 
+async function isWatched({ store, id }: Target): Promise<boolean> {
+  const [entry = '', defaults] = await Promise.all([store.get(`clusters/${id}`), store.get('defaults')]);
+  const cluster = parseCluster(store.kind, id, entry, defaults);
+  return cluster.ok && cluster.value.settings.feed === 'watch';
+}
+
 async function removeAll(target: Target, api: ClusterApi | undefined): Promise<void> {
   const { store, id, say } = target;
   const installed = api ? await findInstalled(api) : [];
   refuseOtherCluster(installed, id);
 
+  const watched = await isWatched(target);
   await removeForwarderToken(target, api === undefined);
   for (const name of [`clusters/${id}`, `credentials/${id}`] as const) {
     if (await store.delete(name)) say(`delete the registry parameter ${name}`);
   }
   if (api === undefined) return;
+
+  // The removals below make watch events, and a notice for a cluster with no entry becomes a dead letter.
+  if (watched) {
+    say(`wait ${formatDuration(PROPAGATION_DELAY)} for the watch function to see that the entry is gone`);
+    await sleep(PROPAGATION_DELAY);
+  }
 
   if (installed.length === 0) say("the kubeconfig's cluster has no RBAC or policy of Reroll's");
   for (const live of installed.toReversed()) {

@@ -5,10 +5,12 @@ import { auditFiles, objectFiles } from '../../install/files.ts';
 import { connectionObjects } from '../../install/objects.ts';
 import { GROUP, SERVICE_ACCOUNT } from '../../install/subject.ts';
 import { settingsSchema } from '../../model/settings.ts';
-import { storedCertificate, type ConnectRequest } from './connect.ts';
+import { nextSettings, storedCertificate, type ConnectRequest } from './connect.ts';
 import { readEntry } from './parameters.ts';
 
-type ExportRequest = Pick<ConnectRequest, 'address' | 'settings' | 'certificate'> & { webhook: Webhook | undefined };
+type ExportRequest = Pick<ConnectRequest, 'address' | 'settings' | 'feed' | 'certificate'> & {
+  webhook: Webhook | undefined;
+};
 
 async function readRegistry(store: Store, id: string) {
   const defaults = parseStored(defaultsSchema, (await store.get('defaults')) ?? NO_DEFAULTS);
@@ -25,7 +27,7 @@ export async function exportedFiles(
   request: ExportRequest,
 ): Promise<Record<string, string>> {
   const known = store && (await readRegistry(store, id));
-  const settings = settingsSchema.parse({ ...known?.defaults, ...(request.settings ?? known?.entry?.settings) });
+  const settings = settingsSchema.parse({ ...known?.defaults, ...nextSettings(request, known?.entry?.settings) });
   const onEks = (request.address.eks.name ?? known?.entry?.address.eks) !== undefined;
   const subject = onEks || request.certificate || known?.certificate ? GROUP : SERVICE_ACCOUNT;
   return {

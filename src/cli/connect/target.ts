@@ -10,16 +10,18 @@ export interface Target {
   id: string;
   stage: string;
   store: Store;
+  lacksWatch?: boolean;
   /** The AWS profile of an EKS cluster's account. Without it, the same credentials as for the stack. */
   eksProfile?: string;
   say: Say;
   signal?: AbortSignal;
 }
 
-export const targetOf = (id: string, { stage, store }: Stack, eksProfile: string | undefined): Target => ({
+export const targetOf = (id: string, { stage, store, lacksWatch }: Stack, eksProfile: string | undefined): Target => ({
   id,
   stage,
   store,
+  lacksWatch,
   eksProfile,
   say,
 });

@@ -18,6 +18,13 @@ export function addConnectCommands(program: Command): void {
     .description('add a cluster to the fleet, or bring its settings and RBAC up to date')
     .addArgument(clusterArgument())
     .option('--settings <file>', "a YAML or JSON map that replaces the cluster's own settings")
+    .addOption(
+      new Option('--feed <feed>', 'how Reroll hears of changes: sets the setting "feed", over --settings').choices([
+        'audit',
+        'watch',
+        'none',
+      ]),
+    )
     .option('--export <dir>', 'only write the objects as files, with no secret in them')
     .optionsGroup('How the function reaches the cluster (default: as the kubeconfig does):')
     .option('--server <url>', "the API server's address")
@@ -36,6 +43,7 @@ export function addConnectCommands(program: Command): void {
       'after',
       examples(
         'reroll connect berlin --stage prod --context berlin',
+        'reroll connect paris --stage prod --context paris --feed watch',
         'reroll connect shop --stage prod --eks shop --eks-region eu-west-1 --role-arn ARN --eks-profile shop',
         'reroll connect berlin --settings settings.yaml --export manifests',
       ),

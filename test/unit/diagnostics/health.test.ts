@@ -28,6 +28,24 @@ test('a cluster with no feed awaits no heartbeat, and needs no token', () => {
   expect(feedFinding({ ...cluster, tokenHashes: [] }, { feed }).result).toBe('ok');
 });
 
+const watched = { ...cluster, tokenHashes: [], settings: settingsSchema.parse({ feed: 'watch' }) };
+
+test.for([
+  ['waits for the first run', undefined, 110 * SECOND, 'warning', 'check again in a minute'],
+  ['has outlasted two runs', undefined, 3 * MINUTE, 'warning', "the watch function's log"],
+  ['stays away', undefined, 6 * MINUTE, 'failed', "the watch function's log"],
+  ['has come back', back(0, SECOND), MINUTE, 'ok', ''],
+])('the watch feed needs no token, and its first heartbeat %s', ([, last, since, result, fix]) => {
+  const feed = feedState({ sweptAt, firstAt: sweptAt }, last, watched.settings, sweptAt + Number(since));
+  expect({ fix: '', ...feedFinding(watched, { feed }) }).toMatchObject({ result, fix: expect.stringContaining(fix) });
+});
+
+test("a silent watch of an EKS cluster points to what the watch function's role lacks", () => {
+  const fixFor = (eks) => feedFinding({ ...watched, address: { eks } }, { feed: { state: 'silent' } }).fix;
+  expect(fixFor({ roleArn: 'arn' })).toContain("the cluster's role trusts WatchRoleArn");
+  expect(fixFor({})).toContain('its role has an access entry');
+});
+
 test('one missed sweep passes, and two fail', () => {
   const resultAfter = (time) => {
     const sweep = { at: formatExactTime(sweptAt), overdue: isOverdue(sweptAt, settings, sweptAt + time) };
