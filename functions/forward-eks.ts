@@ -1,4 +1,5 @@
 import middy from '@middy/core';
+import type { CloudWatchLogsEvent } from 'aws-lambda';
 import * as z from 'zod';
 import { forward } from '../src/audit/forward.ts';
 import { cached } from '../src/fleet/cache.ts';
@@ -6,6 +7,7 @@ import { getParameter } from '../src/fleet/store-ssm.ts';
 import { MINUTE } from '../src/model/duration.ts';
 import { openLog } from '../src/report/log.ts';
 import { readEnv, required } from './shared/env.ts';
+import { logging } from './shared/logging.ts';
 
 const env = readEnv({
   REROLL_AUDIT_URL: z.url({ protocol: /^https$/, error: 'expected an https URL' }),
@@ -20,9 +22,9 @@ const token = cached(15 * MINUTE, async () => {
   throw new Error(`the SSM parameter ${env.REROLL_TOKEN_PARAMETER} is missing or holds no token`);
 });
 
-export const handler = middy<unknown, void>({ timeoutEarlyInMillis: 500 }).handler(
-  async (event, _context, { signal }) => {
+export const handler = middy<CloudWatchLogsEvent, void>({ timeoutEarlyInMillis: 500 })
+  .use(logging(log))
+  .handler(async (event, _context, { signal }) => {
     const counts = await forward(event, { url: env.REROLL_AUDIT_URL, token }, signal);
     if (counts.skipped > 0) log.warn('some log lines could not be read', counts);
-  },
-);
+  });

@@ -1,5 +1,5 @@
 import middy from '@middy/core';
-import type { APIGatewayProxyStructuredResultV2 as Response } from 'aws-lambda';
+import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 as Response } from 'aws-lambda';
 import * as z from 'zod';
 import { parseBatch } from '../src/audit/batch.ts';
 import { digest } from '../src/audit/notices.ts';
@@ -12,6 +12,7 @@ import { openLog } from '../src/report/log.ts';
 import { openMetrics } from '../src/report/metrics.ts';
 import { readEnv, STACK_ENV } from './shared/env.ts';
 import { flushing } from './shared/flush.ts';
+import { logging } from './shared/logging.ts';
 
 const env = readEnv(STACK_ENV);
 const registry = openRegistry(openStore(env.REROLL_REGISTRY));
@@ -39,7 +40,7 @@ function refuse(status: number, error: string, cluster?: string): Response {
   return reply(status, { error });
 }
 
-async function ingest(event: unknown, signal: AbortSignal): Promise<Response> {
+async function ingest(event: APIGatewayProxyEventV2, signal: AbortSignal): Promise<Response> {
   const { pathParameters, headers, body, isBase64Encoded } = requestSchema.parse(event);
   const token = /^Bearer +(\S+) *$/i.exec(headers.authorization)?.[1];
   const cluster = token === undefined ? undefined : await registry.get(pathParameters.cluster);
@@ -64,7 +65,8 @@ async function ingest(event: unknown, signal: AbortSignal): Promise<Response> {
   return reply(200, { events: batch.items.length, skipped, notices: notices.length });
 }
 
-export const handler = middy<unknown, Response>({ timeoutEarlyInMillis: 500 })
+export const handler = middy<APIGatewayProxyEventV2, Response>({ timeoutEarlyInMillis: 500 })
+  .use(logging(log))
   .use(flushing(metrics))
   .onError((request) => {
     // The cause goes only to the log, since the caller may be unauthenticated.

@@ -1,5 +1,5 @@
 import middy from '@middy/core';
-import type { Context as LambdaContext, SQSBatchResponse } from 'aws-lambda';
+import type { Context as LambdaContext, SQSBatchResponse, SQSEvent } from 'aws-lambda';
 import * as z from 'zod';
 import { probe } from '../src/diagnostics/probe.ts';
 import { openFleet } from '../src/fleet/fleet.ts';
@@ -13,6 +13,7 @@ import { openLog } from '../src/report/log.ts';
 import { openMetrics } from '../src/report/metrics.ts';
 import { readEnv, STACK_ENV } from './shared/env.ts';
 import { flushing } from './shared/flush.ts';
+import { logging } from './shared/logging.ts';
 
 const env = readEnv({ ...STACK_ENV, REROLL_DEAD_LETTER_URL: z.url() });
 const fleet = openFleet(env.REROLL_REGISTRY);
@@ -34,6 +35,8 @@ const eventSchema = z.object({
 /** A direct invocation by the CLI, such as `reroll check`. An SQS event cannot have this shape. */
 const probeEventSchema = z.object({ probe: z.unknown().nonoptional() });
 
+type Event = SQSEvent | z.input<typeof probeEventSchema>;
+
 /** No new work starts in the last third of the timeout. The last tenth is reserved for returning the result. */
 function contextOf(lambda: LambdaContext): Context {
   const time = lambda.getRemainingTimeInMillis();
@@ -41,7 +44,7 @@ function contextOf(lambda: LambdaContext): Context {
   return { fleet, queue, log, metrics, isLate, signal: AbortSignal.timeout(Math.floor(time * 0.9)) };
 }
 
-async function serve(event: unknown, lambda: LambdaContext, signal: AbortSignal): Promise<SQSBatchResponse> {
+async function serve(event: Event, lambda: LambdaContext, signal: AbortSignal): Promise<SQSBatchResponse> {
   const records = eventSchema.parse(event).Records;
   const ids = await reconcile(
     records.map(({ messageId, body, attributes }) => ({
@@ -63,7 +66,7 @@ async function serve(event: unknown, lambda: LambdaContext, signal: AbortSignal)
   return { batchItemFailures: failed.map(({ messageId }) => ({ itemIdentifier: messageId })) };
 }
 
-function answer(event: unknown, lambda: LambdaContext, signal: AbortSignal): Promise<object> {
+function answer(event: Event, lambda: LambdaContext, signal: AbortSignal): Promise<object> {
   const asked = probeEventSchema.safeParse(event).data;
   if (asked === undefined) return serve(event, lambda, signal);
   const request = parseWith(probeSchema, asked.probe);
@@ -71,6 +74,7 @@ function answer(event: unknown, lambda: LambdaContext, signal: AbortSignal): Pro
   return probe(request.value, contextOf(lambda));
 }
 
-export const handler = middy<unknown, object, Error, LambdaContext>({ timeoutEarlyInMillis: 500 })
+export const handler = middy<Event, object, Error, LambdaContext>({ timeoutEarlyInMillis: 500 })
+  .use(logging(log))
   .use(flushing(metrics))
   .handler((event, lambda: LambdaContext, { signal }) => answer(event, lambda, signal));

@@ -1,8 +1,10 @@
+import { randomUUID } from 'node:crypto';
 import pMap from 'p-map';
 import type { Cluster } from '../fleet/registry.ts';
 import { MAX_RECEIVES } from '../model/limits.ts';
 import { parseNotice, type Notice } from '../model/notice.ts';
 import { messageOf } from '../model/parsed.ts';
+import { withFields } from '../report/log.ts';
 import type { Notification } from '../report/notify-summary.ts';
 import type { Context, Result } from './context.ts';
 import { runPass } from './pass.ts';
@@ -31,6 +33,12 @@ const clusterOf = ({ notice }: Partial<ParsedMessage> = {}) =>
   notice?.scope === 'fleet' ? undefined : notice?.cluster;
 
 const failure = (error: unknown): Result => ({ is: 'failed', error });
+
+/** The passes and sweeps of a batch run side by side, so the request's id cannot tell their lines apart. */
+const withPassId = (context: Context): Context => ({
+  ...context,
+  log: withFields(context.log, { pass_id: randomUUID() }),
+});
 
 function logFailure(
   messages: readonly ParsedMessage[],
@@ -119,9 +127,10 @@ async function serveCluster(id: string, messages: readonly ClusterMessage[], con
   const groups = Map.groupBy(messages, (message) =>
     message.notice.scope === 'namespace' ? message.notice.namespace : message,
   );
-  const retried = await pMap(groups.values(), async (group) =>
-    settle(group, await serve(entry.value, group, notifications, context).catch(failure), context),
-  );
+  const retried = await pMap(groups.values(), async (group) => {
+    const pass = withPassId(context);
+    return settle(group, await serve(entry.value, group, notifications, pass).catch(failure), pass);
+  });
   await sendNotifications(entry.value, notifications, context);
   return retried.flat();
 }
@@ -136,8 +145,9 @@ export async function reconcile(messages: readonly Message[], context: Context):
       work.push(settle([{ ...message, notice: undefined }], { is: 'undeliverable', reason: parsed.error }, context));
     } else if (parsed.value.scope === 'fleet') {
       const notice = parsed.value;
-      const swept = sweepFleet(notice, context).then((): Result => ({ is: 'done' }), failure);
-      work.push(swept.then((result) => settle([{ ...message, notice }], result, context)));
+      const sweep = withPassId(context);
+      const swept = sweepFleet(notice, sweep).then((): Result => ({ is: 'done' }), failure);
+      work.push(swept.then((result) => settle([{ ...message, notice }], result, sweep)));
     } else {
       forClusters.push({ ...message, notice: parsed.value });
     }
