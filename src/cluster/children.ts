@@ -1,3 +1,4 @@
+import type { V1Eviction } from '@kubernetes/client-node';
 import { toPod, toRevision, toRun, type Children, type Pod } from '../model/children.ts';
 import { KINDS, PODS, REPLICA_SETS, type Resource } from '../model/kinds.ts';
 import { RUN_OF } from '../model/names.ts';
@@ -78,7 +79,7 @@ export async function readChildren(reading: Reading, workloads: readonly Workloa
 
 /** Gives the API server's words if it refuses, as it does for a PodDisruptionBudget. */
 export async function evictPod(api: ClusterApi, namespace: string, { name, uid }: Pod, signal?: AbortSignal) {
-  const body = {
+  const body: V1Eviction = {
     apiVersion: 'policy/v1',
     kind: 'Eviction',
     metadata: { name, namespace },

@@ -1,4 +1,5 @@
 import { hash, randomBytes } from 'node:crypto';
+import type { V1Secret } from '@kubernetes/client-node';
 import { SOURCES } from '../model/kinds.ts';
 import { KEY_SECRET, SYSTEM_NAMESPACE } from '../model/names.ts';
 import type { FingerprintKey } from '../model/snapshot.ts';
@@ -29,7 +30,7 @@ export async function ensureKey(api: ClusterApi, signal?: AbortSignal): Promise<
   const found = await readKey(api, signal);
   if (found) return found;
   const secret = randomBytes(32);
-  const body = { metadata: { name: KEY_SECRET }, type: 'Opaque', data: { key: secret.toString('base64') } };
+  const body: V1Secret = { metadata: { name: KEY_SECRET }, type: 'Opaque', data: { key: secret.toString('base64') } };
   try {
     await api.request({ method: 'POST', path: pathOf(SOURCES.secret, SYSTEM_NAMESPACE), body, discard: true, signal });
     return keyFrom(secret, api.now());

@@ -1,4 +1,6 @@
+import type { V1Lease } from '@kubernetes/client-node';
 import * as z from 'zod';
+import type { Serialized } from '../model/json.ts';
 import { kindsOf, LEASES, resourceName } from '../model/kinds.ts';
 import { lenient, metadataSchema, timeSchema } from '../model/metadata.ts';
 import { isNamespaceName, isObjectName, SYSTEM_NAMESPACE } from '../model/names.ts';
@@ -61,7 +63,10 @@ export async function takeSlot(
   signal?: AbortSignal,
 ): Promise<boolean> {
   const acquireTime = new Date(now).toISOString().replace('Z', '000Z');
-  const body = { metadata: { name, resourceVersion }, spec: { holderIdentity: identityOf(workload), acquireTime } };
+  const body: Serialized<V1Lease> = {
+    metadata: { name, resourceVersion },
+    spec: { holderIdentity: identityOf(workload), acquireTime },
+  };
   const request =
     resourceVersion === undefined
       ? ({ method: 'POST', path: pathOf(LEASES, SYSTEM_NAMESPACE) } as const)

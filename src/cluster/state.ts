@@ -1,4 +1,5 @@
 // Reroll's own ConfigMaps in `reroll-system`.
+import type { V1ConfigMap } from '@kubernetes/client-node';
 import type * as z from 'zod';
 import { SOURCES } from '../model/kinds.ts';
 import { SYSTEM_NAMESPACE } from '../model/names.ts';
@@ -7,6 +8,9 @@ import { hasStatus, unlessMissing } from './errors.ts';
 import { pathOf } from './paths.ts';
 
 const VERSION = '1';
+
+/** A merge patch has null for a key to remove, which the model does not allow. */
+type StatePatch = Omit<V1ConfigMap, 'data'> & { data: Record<string, string | null> };
 
 /** An invalid ConfigMap counts as missing, and the next write mends it. */
 export async function readState<T>(api: ClusterApi, name: string, schema: z.ZodType<T>, signal?: AbortSignal) {
@@ -21,7 +25,8 @@ export async function writeState(
   fields: Record<string, string | null>,
   signal?: AbortSignal,
 ): Promise<void> {
-  const request = { body: { metadata: { name }, data: { version: VERSION, ...fields } }, discard: true, signal };
+  const body: StatePatch = { metadata: { name }, data: { version: VERSION, ...fields } };
+  const request = { body, discard: true, signal };
   const path = pathOf(SOURCES.configmap, SYSTEM_NAMESPACE, name);
   const patch = () => api.request({ ...request, method: 'PATCH', path, contentType: MERGE_PATCH });
   const create = () => api.request({ ...request, method: 'POST', path: pathOf(SOURCES.configmap, SYSTEM_NAMESPACE) });

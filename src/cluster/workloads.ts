@@ -1,4 +1,5 @@
-import { pointerTo, valueAt, type JsonObject, type PatchOperation } from '../model/json.ts';
+import type { V1Job } from '@kubernetes/client-node';
+import { pointerTo, valueAt, type PatchOperation } from '../model/json.ts';
 import { KINDS, kindsOf, resourceName, withReferencedDeployments, type Kind } from '../model/kinds.ts';
 import { RECORD } from '../model/names.ts';
 import type { WorkloadRecord } from '../model/record.ts';
@@ -112,7 +113,7 @@ export async function patchWorkload(
 }
 
 /** Its name follows from the record, so one that is already there is success. */
-export async function createJob(api: ClusterApi, namespace: string, body: JsonObject, signal?: AbortSignal) {
+export async function createJob(api: ClusterApi, namespace: string, body: V1Job, signal?: AbortSignal) {
   try {
     await api.request({ method: 'POST', path: pathOf(KINDS.Job, namespace), body, discard: true, signal });
   } catch (error) {

@@ -1,3 +1,4 @@
+import type { V1SelfSubjectAccessReview } from '@kubernetes/client-node';
 import pMap from 'p-map';
 import * as z from 'zod';
 import type { ClusterApi } from '../cluster/api.ts';
@@ -32,7 +33,7 @@ const permissionsFor = (settings: Settings): Permission[] =>
 
 export async function isAllowed(api: ClusterApi, permission: Permission, signal: AbortSignal): Promise<boolean> {
   const [resource, subresource] = permission.resource.split('/');
-  const body = { spec: { resourceAttributes: { ...permission, resource, subresource } } };
+  const body: V1SelfSubjectAccessReview = { spec: { resourceAttributes: { ...permission, resource, subresource } } };
   return reviewSchema.parse(await api.request({ method: 'POST', path: PATH, body, signal })).status.allowed;
 }
 

@@ -1,4 +1,5 @@
 // Reroll has no permission to read admission policies, so it tests them with writes that they should refuse.
+import type { KubernetesObject, V1ConfigMap } from '@kubernetes/client-node';
 import { MERGE_PATCH, type ClusterApi } from '../cluster/api.ts';
 import type { ApiError } from '../cluster/errors.ts';
 import { pathOf } from '../cluster/paths.ts';
@@ -21,7 +22,7 @@ interface Update {
 
 const RESERVED = { 'reroll/check': 'true' };
 /** No prefix allows that key. It is in two places, since a webhook that replaces the labels would undo one. */
-const FORBIDDEN_PATCH = { metadata: { labels: RESERVED, annotations: RESERVED } };
+const FORBIDDEN_PATCH: KubernetesObject = { metadata: { labels: RESERVED, annotations: RESERVED } };
 
 const malformedStamp = ({ kind }: Sample) =>
   kind.templatePath.reduceRight<object>((inner, step) => ({ [step]: inner }), {
@@ -73,7 +74,12 @@ export async function checkPolicies(
     refusalOf(api, { method: 'PATCH', path: pathOf(kind, namespace, name), body, contentType: MERGE_PATCH, signal });
   const path = pathOf(SOURCES.configmap, SYSTEM_NAMESPACE);
   const [create, updates] = await Promise.all([
-    refusalOf(api, { method: 'POST', path, body: { metadata: { name: 'reroll-check' } }, signal }),
+    refusalOf(api, {
+      method: 'POST',
+      path,
+      body: { metadata: { name: 'reroll-check' } } satisfies V1ConfigMap,
+      signal,
+    }),
     Promise.all(samples.map(async (sample) => ({ sample, refusal: await patch(sample, FORBIDDEN_PATCH) }))),
   ]);
   const findings = [

@@ -1,3 +1,4 @@
+import type { V1SelfSubjectReview } from '@kubernetes/client-node';
 import * as z from 'zod';
 import type { ClusterApi } from '../cluster/api.ts';
 import { hasStatus, UnreachableError } from '../cluster/errors.ts';
@@ -18,7 +19,7 @@ export async function checkReach(api: ClusterApi, signal: AbortSignal): Promise<
     return failed(`Kubernetes ${version} is too old`, { fix: `Upgrade it to 1.${OLDEST_MINOR} or later` });
   }
   const path = '/apis/authentication.k8s.io/v1/selfsubjectreviews';
-  const body = { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' };
+  const body: V1SelfSubjectReview = { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' };
   const { status } = reviewSchema.parse(await api.request({ method: 'POST', path, body, signal }));
   return passed(`Kubernetes ${version}, as ${status.userInfo.username}`);
 }

@@ -1,3 +1,8 @@
+import type {
+  V1MatchResources,
+  V1NamedRuleWithOperations,
+  V1ValidatingAdmissionPolicySpec,
+} from '@kubernetes/client-node';
 import { KINDS, SOURCES } from '../model/kinds.ts';
 import { ALL_NAMESPACES, type Settings } from '../model/settings.ts';
 import { text, type Checks } from './cel.ts';
@@ -22,14 +27,14 @@ function policy(
   on: { group: string; resource: string }[],
   { variables, validations }: Checks,
 ): Manifest {
-  const resourceRules = byGroup(on).map(([group, resources]) => ({
+  const resourceRules = byGroup(on).map(([group, resources]): V1NamedRuleWithOperations => ({
     apiGroups: [group],
     // RBAC grants every version, so the policy must guard every version.
     apiVersions: ['*'],
     operations: [operation],
     resources,
   }));
-  const spec = {
+  const spec: V1ValidatingAdmissionPolicySpec = {
     failurePolicy: 'Fail',
     matchConstraints: { resourceRules },
     matchConditions: [{ name: 'is-reroll', expression: isSubject(subject) }],
@@ -42,17 +47,19 @@ function policy(
 const DENY = ['Deny'];
 const WARN = ['Warn', 'Audit'];
 
-const binding = (name: string, policyName: string, validationActions: string[], scope: object = {}) =>
-  manifest('ValidatingAdmissionPolicyBinding', { name }, { spec: { policyName, validationActions, ...scope } });
+const binding = (name: string, policyName: string, validationActions: string[], matchResources?: V1MatchResources) =>
+  manifest(
+    'ValidatingAdmissionPolicyBinding',
+    { name },
+    { spec: { policyName, validationActions, ...(matchResources && { matchResources }) } },
+  );
 
 function updateBindings({ unconfinedNamespaces: values }: Settings): Manifest[] {
   if (values.length === 0) return [binding(UPDATE_POLICY, UPDATE_POLICY, DENY)];
   if (values.includes(ALL_NAMESPACES)) return [binding(UPDATE_POLICY, UPDATE_POLICY, WARN)];
   // The API server sets this label on every Namespace, and nobody can change it.
-  const where = (operator: 'In' | 'NotIn') => ({
-    matchResources: {
-      namespaceSelector: { matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator, values }] },
-    },
+  const where = (operator: 'In' | 'NotIn'): V1MatchResources => ({
+    namespaceSelector: { matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator, values }] },
   });
   return [
     binding(UPDATE_POLICY, UPDATE_POLICY, DENY, where('NotIn')),

@@ -1,14 +1,12 @@
 /** Builders of CEL for untyped objects. They use nothing newer than Kubernetes 1.30 offers. */
+import type { V1Validation, V1Variable } from '@kubernetes/client-node';
 
-export interface Variable {
-  name: string;
-  expression: string;
-}
+export type Variable = V1Variable;
 
 /** The CEL of one admission policy. */
 export interface Checks {
   variables?: Variable[];
-  validations: { expression: string; message: string; messageExpression?: string }[];
+  validations: Omit<V1Validation, 'reason'>[];
 }
 
 export const text = (value: string): string => `'${value.replace(/['\\]/g, '\\$&')}'`;

@@ -1,3 +1,16 @@
+import type {
+  KubernetesObject,
+  V1ClusterRole,
+  V1ClusterRoleBinding,
+  V1Namespace,
+  V1ObjectMeta,
+  V1Role,
+  V1RoleBinding,
+  V1Secret,
+  V1ServiceAccount,
+  V1ValidatingAdmissionPolicy,
+  V1ValidatingAdmissionPolicyBinding,
+} from '@kubernetes/client-node';
 import { stringify } from 'yaml';
 import { pathOf } from '../cluster/paths.ts';
 import { apiVersionOf, NAMESPACES, SOURCES, type Resource } from '../model/kinds.ts';
@@ -19,6 +32,18 @@ export const INSTALLED_KINDS = [
 ] as const;
 
 export type InstalledKind = (typeof INSTALLED_KINDS)[number];
+
+interface Models {
+  Namespace: V1Namespace;
+  ValidatingAdmissionPolicy: V1ValidatingAdmissionPolicy;
+  ValidatingAdmissionPolicyBinding: V1ValidatingAdmissionPolicyBinding;
+  ServiceAccount: V1ServiceAccount;
+  Secret: V1Secret;
+  ClusterRole: V1ClusterRole;
+  Role: V1Role;
+  ClusterRoleBinding: V1ClusterRoleBinding;
+  RoleBinding: V1RoleBinding;
+}
 
 export const INSTALLED: Record<InstalledKind, Resource> = {
   Namespace: NAMESPACES,
@@ -46,13 +71,18 @@ export interface Manifest extends ObjectRef {
   [field: string]: unknown;
 }
 
-export function manifest(
-  kind: InstalledKind,
+export function manifest<Kind extends InstalledKind>(
+  kind: Kind,
   metadata: Omit<Manifest['metadata'], 'labels'>,
-  fields: Record<string, unknown> = {},
+  fields?: Omit<Models[Kind], keyof KubernetesObject>,
 ): Manifest {
   const labels = { [PART_OF.key]: PART_OF.value };
-  return { apiVersion: apiVersionOf(INSTALLED[kind]), kind, metadata: { ...metadata, labels }, ...fields };
+  return {
+    apiVersion: apiVersionOf(INSTALLED[kind]),
+    kind,
+    metadata: { ...metadata, labels } satisfies V1ObjectMeta,
+    ...fields,
+  };
 }
 
 export const collectionPath = ({ kind, metadata }: ObjectRef): string => pathOf(INSTALLED[kind], metadata.namespace);

@@ -1,22 +1,18 @@
+import type { V1PolicyRule } from '@kubernetes/client-node';
 import { EVENTS, KINDS, LEASES, NAMESPACES, PODS, SOURCES, watchedSources, type Resource } from '../model/kinds.ts';
 import { FEED_STATUS, HEARTBEAT, KEY_SECRET, SYSTEM_NAMESPACE } from '../model/names.ts';
 import { coversNamespace } from '../model/scope.ts';
 import type { Settings } from '../model/settings.ts';
 import { byGroup, workloadKinds } from './workload-kinds.ts';
 
-export interface Rule {
-  apiGroups: string[];
-  resources: string[];
-  resourceNames?: string[];
-  verbs: string[];
-}
+export type Rule = V1PolicyRule & Required<Pick<V1PolicyRule, 'apiGroups' | 'resources'>>;
 
 const EVICTIONS = { group: '', resource: 'pods/eviction' };
 const SECRET_VERBS = { list: ['get', 'list'], get: ['get'], none: [] };
 
 function allow(verbs: string[], on: { group: string; resource: string }[], resourceNames?: string[]): Rule[] {
   if (verbs.length === 0) return [];
-  return byGroup(on).map(([group, resources]) => ({
+  return byGroup(on).map(([group, resources]): Rule => ({
     apiGroups: [group],
     resources,
     ...(resourceNames && { resourceNames }),

@@ -2,6 +2,9 @@ import { hash } from 'node:crypto';
 
 export type JsonObject = Readonly<Record<string, unknown>>;
 
+/** A model of `@kubernetes/client-node` as it is sent. Its times are `Date`s, whose own JSON is not Kubernetes' form. */
+export type Serialized<T> = T extends Date ? string : T extends object ? { [K in keyof T]: Serialized<T[K]> } : T;
+
 export const isJsonObject = (value: unknown): value is JsonObject =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 

@@ -1,5 +1,6 @@
+import type { V1Job } from '@kubernetes/client-node';
 import type { Pod } from './children.ts';
-import type { JsonObject, PatchOperation } from './json.ts';
+import type { PatchOperation } from './json.ts';
 import type { VERDICTS, WorkloadRecord } from './record.ts';
 import type { Need, Slot } from './snapshot.ts';
 import type { Workload } from './workload.ts';
@@ -81,7 +82,7 @@ export type Action =
   /** Written in one patch with the record. Empty for the `evict` strategy, whose first step is the record alone. */
   | { type: 'patch'; stamp: readonly PatchOperation[]; slot?: Slot | undefined }
   | { type: 'evict'; pods: readonly Pod[] }
-  | { type: 'job'; job: JsonObject };
+  | { type: 'job'; job: V1Job };
 
 export interface Verdict {
   workload: Workload;

@@ -1,21 +1,17 @@
 import { hash } from 'node:crypto';
+import type { CoreV1Event, V1ObjectReference } from '@kubernetes/client-node';
 import type { ClusterApi } from '../cluster/api.ts';
 import { hasStatus } from '../cluster/errors.ts';
 import { pathOf } from '../cluster/paths.ts';
 import { formatTime, MINUTE } from '../model/duration.ts';
+import type { Serialized } from '../model/json.ts';
 import { apiVersionOf, EVENTS } from '../model/kinds.ts';
 import type { Namespace } from '../model/metadata.ts';
 import { FIELD_MANAGER } from '../model/names.ts';
 import { EVENT_REASONS, type Event } from '../model/verdict.ts';
 import type { Workload } from '../model/workload.ts';
 
-export interface Involved {
-  apiVersion: string;
-  kind: string;
-  namespace: string;
-  name: string;
-  uid: string;
-}
+export type Involved = Required<Pick<V1ObjectReference, 'apiVersion' | 'kind' | 'namespace' | 'name' | 'uid'>>;
 
 export const aboutWorkload = ({ kind, apiKind, namespace, name, uid }: Workload): Involved => ({
   apiVersion: apiVersionOf(kind),
@@ -54,7 +50,7 @@ export async function postEvent(
   );
   if (Date.now() - (posted.get(id) ?? 0) < REPEAT_AFTER) return false;
   const at = formatTime(api.now());
-  const body = {
+  const body: Serialized<CoreV1Event> = {
     metadata: { name: `${about.name.slice(0, 200).replace(/[-.]+$/, '')}.${id}` },
     involvedObject: about,
     type: EVENT_REASONS[reason],

@@ -1,5 +1,6 @@
 // Asks for a pass, as `flux reconcile` does, and tells when one has come.
 import { randomBytes } from 'node:crypto';
+import type { KubernetesObject } from '@kubernetes/client-node';
 import { MERGE_PATCH, type ClusterApi } from '../../cluster/api.ts';
 import { pathOf } from '../../cluster/paths.ts';
 import { formatExactTime } from '../../model/duration.ts';
@@ -20,7 +21,7 @@ export async function sendRequest(api: ClusterApi, workload: Workload): Promise<
     method: 'PATCH',
     path: pathOf(kind, namespace, name),
     query: { fieldManager: REQUEST_MANAGER },
-    body: { metadata: { annotations: { [REQUESTED_AT]: value } } },
+    body: { metadata: { annotations: { [REQUESTED_AT]: value } } } satisfies KubernetesObject,
     contentType: MERGE_PATCH,
   });
   // An Argo Rollout may keep its record on another object.

@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
+import type { V1Job } from '@kubernetes/client-node';
 import * as z from 'zod';
 import { hasCondition } from '../../model/children.ts';
 import { SECOND } from '../../model/duration.ts';
-import type { JsonObject } from '../../model/json.ts';
 import { apiVersionOf } from '../../model/kinds.ts';
 import { labelsSchema } from '../../model/metadata.ts';
 import { RUN_OF } from '../../model/names.ts';
@@ -30,7 +30,7 @@ export function jobName({ name, uid }: Workload, counter: number): string {
   return `${name.slice(0, 46).replace(/[-.]+$/, '')}-${suffix}`;
 }
 
-export function jobFor(workload: Workload, counter: number): JsonObject {
+export function jobFor(workload: Workload, counter: number): V1Job {
   const { kind, name, uid, namespace } = workload;
   const { metadata, spec } = jobSchema.parse(workload.rawJob);
   const { selector: _selector, manualSelector: _manual, template, ...rest } = spec;
