@@ -112,7 +112,7 @@ export const queuedWrites = (stack: Stack): SourceWrite[] =>
     .flatMap(({ notice, at }) =>
       notice?.scope === 'namespace'
         ? notice.writes.flatMap((write) =>
-            writeOf(notice.cluster, { ...write, namespace: notice.namespace }, write.at, at),
+            write.at ? writeOf(notice.cluster, { ...write, namespace: notice.namespace }, write.at, at) : [],
           )
         : [],
     );

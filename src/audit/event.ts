@@ -10,7 +10,7 @@ const eventSchema = z.object({
   stage: z.literal('ResponseComplete'),
   verb: writeSchema.shape.verb,
   requestURI: z.string(),
-  stageTimestamp: writeSchema.shape.at,
+  stageTimestamp: writeSchema.shape.at.unwrap(),
   user,
   impersonatedUser: user,
   userAgent: z.string().optional(),

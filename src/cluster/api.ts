@@ -1,4 +1,6 @@
 import { setMaxListeners } from 'node:events';
+import type { Readable } from 'node:stream';
+import { text as readText } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { REQUEST_TIMEOUT } from '../model/limits.ts';
@@ -6,6 +8,7 @@ import { FIELD_MANAGER } from '../model/names.ts';
 import { codeOf, messageOf, parseJson } from '../model/parsed.ts';
 import type { Connection } from './connection.ts';
 import { ApiError, UnreachableError } from './errors.ts';
+import type { Streams } from './streams.ts';
 import { openTransport, type Reply } from './transport.ts';
 
 export interface ApiRequest {
@@ -22,9 +25,13 @@ export interface ApiRequest {
   discard?: boolean;
 }
 
+type StreamedRequest = Required<Pick<ApiRequest, 'path' | 'query' | 'accept' | 'signal'>>;
+
 export interface ClusterApi {
   /** The reply's JSON. Throws `ApiError` for any status but 2xx, and `UnreachableError` for no answer. */
   request: (request: ApiRequest) => Promise<unknown>;
+  /** The body of a GET as it arrives, until `signal` aborts. It has no timeout, and throws as `request` does. */
+  stream: (request: StreamedRequest) => Promise<Readable>;
   /** The API server's time in milliseconds, as its last `Date` header bounds it. */
   now: () => number;
   close: () => void;
@@ -50,7 +57,7 @@ const statusSchema = z.object({
   details: z.object({ causes: z.array(z.object({ message: z.string().optional() })).optional() }).optional(),
 });
 
-function refusal({ method = 'GET', path }: ApiRequest, { status, text }: Reply): ApiError {
+function refusal({ method = 'GET', path }: ApiRequest, { status, text }: Omit<Reply, 'headers'>): ApiError {
   const json = parseJson(text);
   const reply = statusSchema.safeParse(json.ok ? json.value : undefined).data;
   const message = reply?.message ?? 'no reason given';
@@ -78,7 +85,24 @@ function urlOf({ method = 'GET', path, query }: ApiRequest, timeout: number): st
 /** Raw JSON over one connection pool: the generated API classes connect per request and drop unknown fields. */
 export function openCluster(connection: Connection, timeout = REQUEST_TIMEOUT): ClusterApi {
   const transport = openTransport(connection);
+  let streams: Promise<Streams> | undefined;
   let offset = 0;
+
+  function unreachable(cause: unknown): never {
+    const reason = UNTRUSTED.get(codeOf(cause) ?? '') ?? messageOf(cause);
+    throw new UnreachableError(`cannot reach ${connection.server}: ${reason}`, { cause });
+  }
+
+  async function openStream(request: StreamedRequest, refresh: boolean): Promise<Readable> {
+    const { accept, signal } = request;
+    const headers = { 'user-agent': FIELD_MANAGER, accept, ...(await connection.headers(refresh)) };
+    const { open } = await (streams ??= import('./streams.ts').then(({ openStreams }) => openStreams(connection)));
+    const { status, body } = await open({ path: urlOf(request, timeout), headers, signal }).catch(unreachable);
+    if (status === 200) return body;
+    const text = await readText(body).catch(unreachable);
+    if (status === 401 && !refresh) return openStream(request, true);
+    throw refusal(request, { status, text });
+  }
 
   async function exchange(request: ApiRequest, refresh: boolean): Promise<Reply> {
     const { method = 'GET', signal } = request;
@@ -95,10 +119,7 @@ export function openCluster(connection: Connection, timeout = REQUEST_TIMEOUT): 
     const sentAt = Date.now();
     const reply = await transport
       .send({ method, path: urlOf(request, timeout), headers, body, timeout, signal })
-      .catch((cause: unknown) => {
-        const reason = UNTRUSTED.get(codeOf(cause) ?? '') ?? messageOf(cause);
-        throw new UnreachableError(`cannot reach ${connection.server}: ${reason}`, { cause });
-      });
+      .catch(unreachable);
     // `Date` has whole seconds. Keep our clock's milliseconds, and adjust the offset only as far as the header
     // requires.
     const date = Date.parse(reply.headers.date ?? '');
@@ -122,7 +143,11 @@ export function openCluster(connection: Connection, timeout = REQUEST_TIMEOUT): 
       if (!json.ok) throw new UnreachableError(`${connection.server} did not answer ${request.path} with JSON`);
       return json.value;
     },
+    stream: (request) => openStream(request, false),
     now: () => Date.now() + offset,
-    close: transport.close,
+    close() {
+      transport.close();
+      void streams?.then(({ close }) => close());
+    },
   };
 }

@@ -14,7 +14,7 @@ export interface ListRequest {
 /** A page is in memory three times over: as bytes, as text and parsed. */
 const PAGE_SIZE = '250';
 const MAX_RESTARTS = 3;
-const METADATA = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
+export const METADATA_LIST = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
 
 const pageSchema = z.object({
   metadata: z.object({ continue: z.string().optional() }),
@@ -33,7 +33,7 @@ export async function list<T>(
     try {
       const query = { limit: PAGE_SIZE, continue: token, labelSelector, fieldSelector };
       const page = pageSchema.parse(
-        await api.request({ path, query, signal, ...(metadataOnly && { accept: METADATA }) }),
+        await api.request({ path, query, signal, ...(metadataOnly && { accept: METADATA_LIST }) }),
       );
       for (const item of page.items ?? []) {
         const picked = pick(item);

@@ -24,13 +24,21 @@ export interface Transport {
   close: () => void;
 }
 
-const POOL = { keepAlive: true, maxSockets: 64, scheduling: 'lifo' } as const;
+const MAX_SOCKETS = 64;
 
-async function openAgent({ proxyUrl, tls }: Connection, host: string) {
-  if (proxyUrl === undefined) return { agent: new Agent({ ...POOL, ...tls }) };
+export function targetOf(server: string) {
+  const { hostname, port, pathname } = new URL(server);
+  return { host: hostname.replace(/^\[|\]$/g, ''), port: Number(port || 443), prefix: pathname.replace(/\/$/, '') };
+}
+
+/** Gives the options for a request through a pool of keep-alive connections. */
+export async function openAgent({ server, proxyUrl, tls }: Connection, maxSockets: number) {
+  const pool = { keepAlive: true, maxSockets, scheduling: 'lifo' } as const;
+  if (proxyUrl === undefined) return { agent: new Agent({ ...pool, ...tls }) };
+  const { host } = targetOf(server);
   const { HttpsProxyAgent } = await import('https-proxy-agent');
   return {
-    agent: new HttpsProxyAgent(proxyUrl, POOL),
+    agent: new HttpsProxyAgent(proxyUrl, pool),
     // A proxy agent's own TLS options are for the proxy, so the API server's go with each request.
     ...tls,
     // Otherwise the proxy agent guesses the protocol from the call stack, pools the socket as http, and never reuses
@@ -43,16 +51,14 @@ async function openAgent({ proxyUrl, tls }: Connection, host: string) {
 
 /** One pool of keep-alive connections to one API server. */
 export function openTransport(connection: Connection): Transport {
-  const server = new URL(connection.server);
-  const prefix = server.pathname.replace(/\/$/, '');
-  const target = { host: server.hostname.replace(/^\[|\]$/g, ''), port: server.port || 443 };
+  const { prefix, ...target } = targetOf(connection.server);
   let pool: ReturnType<typeof openAgent> | undefined;
 
   async function send(exchange: Exchange): Promise<Reply> {
     const { method, path, headers, body, timeout, signal } = exchange;
     const options = {
       ...target,
-      ...(await (pool ??= openAgent(connection, target.host))),
+      ...(await (pool ??= openAgent(connection, MAX_SOCKETS))),
       method,
       path: prefix + path,
       headers,

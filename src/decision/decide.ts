@@ -7,9 +7,9 @@
 //
 // plan.ts puts the answers together, status.ts and events.ts word the result, and record.ts builds the next record.
 //
-// A source is a ConfigMap or Secret, and a pass is one reconcile. A notice is a queue message made from audit events,
-// and a sweep is the periodic resync. The record is Reroll's annotation on a workload, and the stamp is the change to
-// its pod template that starts a rollout.
+// A source is a ConfigMap or Secret, and a pass is one reconcile. A notice is a queue message made from audit or
+// watch events, and a sweep is the periodic resync. The record is Reroll's annotation on a workload, and the stamp is
+// the change to its pod template that starts a rollout.
 import type { Settings } from '../model/settings.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import type { Decision, Verdict } from '../model/verdict.ts';

@@ -53,7 +53,7 @@ export function openMembers(store: Store) {
 
   /**
    * Events for a guest's namespaces go only to that guest. Those for a shared namespace go to all who share it, and
-   * those for `reroll-system` to every id.
+   * those for `reroll-system` to every id. An id with the watch feed gets none.
    */
   const route: Route = (on, namespace = '') => {
     const here = [...members.values()].filter((member) => member.on === on);
@@ -65,7 +65,7 @@ export function openMembers(store: Store) {
         namespace === SYSTEM_NAMESPACE ||
         member.settings.sharedNamespaces.includes(namespace),
     );
-    return receivers.map(({ id, token }) => ({ id, token }));
+    return receivers.filter(({ settings }) => settings.feed !== 'watch').map(({ id, token }) => ({ id, token }));
   };
 
   return {

@@ -22,6 +22,7 @@ import { runSchedule } from './schedule.ts';
 import { stackFilePath, writeStackFile, type StackFile } from './stack-file.ts';
 import { claimDir } from './state-dir.ts';
 import { allFinished } from './until.ts';
+import { scheduleWatch } from './watch-schedule.ts';
 
 export interface StackOptions {
   dir: string;
@@ -38,6 +39,8 @@ export interface StackOptions {
   workloads?: boolean;
   /** False sends no fleet notice, not even the first. */
   schedule?: boolean;
+  /** False starts no run of watch. */
+  watchSchedule?: boolean;
   functions?: FunctionOptions;
   delivery?: DeliveryOptions;
   /** Aborts the start. */
@@ -97,6 +100,7 @@ async function assemble(options: StackOptions, cleanup: AsyncDisposableStack) {
   cleanup.defer(() => stopping.abort());
   if (options.schedule !== false)
     runSchedule(store, (notice) => queue.controls.send(notice), stopping.signal).catch(onError);
+  if (options.watchSchedule !== false) scheduleWatch(store, functions.pools.watch, stopping.signal).catch(onError);
 
   const file: StackFile = {
     version: 1,

@@ -18,3 +18,9 @@ export const AWS_TIMEOUTS = { connectionTimeout: 3 * SECOND, requestTimeout: 5 *
 export const MAX_REQUEST_BYTES = 6 * 1024 * 1024;
 export const MAX_REQUEST_EVENTS = 10_000;
 export const MAX_LOG_BATCH_BYTES = 64 * 1024 * 1024;
+/** For one run of watch. */
+export const CLUSTERS_PER_RUN = 50;
+/** In characters. etcd takes no object over 1.5 MB by default. */
+export const MAX_WATCH_EVENT_LENGTH = 4 * 1024 * 1024;
+/** Of one cluster, after merging. A sweep stands in for further ones. */
+export const MAX_UNSENT_WRITES = 5000;

@@ -16,10 +16,13 @@ export const writeSchema = z.object({
   /** Only for a source in one of `sharedNamespaces`, on the way to its readers elsewhere. */
   namespace: namespaceName.optional(),
   verb: z.enum(['create', 'update', 'patch', 'delete', 'deletecollection']),
-  /** The audit event's `stageTimestamp`. */
-  at: time,
+  /** The audit event's `stageTimestamp`. A watch event has no time. */
+  at: time.optional(),
+  /** From a watch: the version that the write made, and when its event came. A replayed one comes late. */
+  resourceVersion: z.string().max(64).optional(),
+  receivedAt: time.optional(),
   user: z.string().max(256).optional(),
-  /** The field manager: the request's `fieldManager`, or else the start of its user agent. */
+  /** The field manager: the request's `fieldManager`, or else the start of its user agent. A watch takes it from `managedFields`. */
   manager: z.string().max(128).optional(),
 });
 

@@ -17,7 +17,7 @@ const value = z.object({
   tags: z.string().optional(),
   /** The latest time at which the value may have changed. A live pod that is older is stale. */
   changedAt: time,
-  /** The user who changed it, if a notice told. */
+  /** The user who changed it, or with the watch feed the field manager, if a notice told. */
   by: z.string().optional(),
   /** When required config first came to exist. No pod can have started without it. */
   appearedAt: time.optional(),

@@ -18,6 +18,7 @@ export const sourceId = ({ kind, name, namespace }: SourceName): string =>
   namespace === undefined ? `${kind}/${name}` : `${kind}/${namespace}/${name}`;
 
 export interface Source {
+  resourceVersion: string;
   createdAt: number;
   /** The latest time of the managers that own its data, if `managedFields` tells. */
   managedAt: number | undefined;
@@ -49,14 +50,15 @@ const sourceSchema = z.object({
   binaryData: pairs.default([]),
 });
 
-const DATA_FIELDS = ['f:data', 'f:binaryData', 'f:stringData'];
+/** Whether an entry of `managedFields` has any of a source's data. */
+export const ownsData = ({ fieldsV1 }: { fieldsV1?: unknown }): boolean =>
+  ['f:data', 'f:binaryData', 'f:stringData'].some((field) => valueAt(fieldsV1, [field]) !== undefined);
 
 export function toSource(kind: SourceKind, item: unknown): Source {
   const { metadata, immutable, data, binaryData } = sourceSchema.parse(item);
-  const times = metadata.managedFields.flatMap(({ time, fieldsV1 }) =>
-    time !== undefined && DATA_FIELDS.some((field) => valueAt(fieldsV1, [field]) !== undefined) ? [time] : [],
-  );
+  const times = metadata.managedFields.filter(ownsData).flatMap(({ time }) => time ?? []);
   return {
+    resourceVersion: metadata.resourceVersion,
     createdAt: metadata.creationTimestamp,
     managedAt: times.length > 0 ? Math.max(...times) : undefined,
     labels: metadata.labels,

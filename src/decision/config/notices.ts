@@ -6,9 +6,12 @@ import type { Trigger } from '../../model/snapshot.ts';
 import { sourceId } from '../../model/source.ts';
 import type { Workload } from '../../model/workload.ts';
 
-export interface NoticedWrite extends Pick<Write, 'verb' | 'user' | 'manager'> {
+export interface NoticedWrite extends Pick<Write, 'verb' | 'user' | 'manager' | 'resourceVersion' | 'receivedAt'> {
   at: number;
 }
+
+/** A watch event has no time. Its write counts as older than any other, so that a replay moves no time forward. */
+const UNDATED = -1;
 
 /** Oldest first, by `sourceId` or `RESOURCE/NAME`. */
 const writesByObject = memo(({ writes }: Trigger) => {
@@ -16,7 +19,7 @@ const writesByObject = memo(({ writes }: Trigger) => {
     if (name === undefined) return [];
     const kind = SOURCE_KINDS.find((one) => SOURCES[one].resource === resource);
     const id = kind ? sourceId({ kind, name, namespace }) : `${resource}/${name}`;
-    return [{ ...rest, id, at: Math.max(0, Date.parse(at)) }];
+    return [{ ...rest, id, at: at === undefined ? UNDATED : Math.max(0, Date.parse(at)) }];
   });
   return Map.groupBy(
     named.sort((a, b) => a.at - b.at),

@@ -65,6 +65,12 @@ function isIgnoredCreation(
   return recorded === undefined || (recorded.state !== 'pending' && valueOf(recorded)?.fingerprint === ABSENT);
 }
 
+/** An audit event names the user. A watch names the last manager, which is the writer only if its time dates the change. */
+function writerOf({ writes, source }: ObservedSource, changedAt: number): string | undefined {
+  const { user, manager, resourceVersion } = writes.at(-1) ?? {};
+  return user ?? (resourceVersion === source?.resourceVersion && changedAt === source?.managedAt ? manager : undefined);
+}
+
 function newValue(
   state: 'adopted' | 'changed',
   changedAt: number,
@@ -76,7 +82,7 @@ function newValue(
     state: isIgnoredCreation(observed, recorded, context) ? 'ignored' : state,
     ...observed.value,
     changedAt,
-    by: observed.writes.at(-1)?.user,
+    by: writerOf(observed, changedAt),
     firstSeenAt: context.now,
     appearedAt: firstAppearance(observed, recorded, context),
   };
@@ -89,9 +95,9 @@ function adopt(observed: ObservedSource, recorded: SourceRecord | undefined, con
   return newValue(recorded?.state === 'missing' ? 'changed' : 'adopted', changedAt, observed, recorded, context);
 }
 
-/** A removal leaves no time on the object. Without its notice, all we know is that it has happened by now. */
+/** A removal leaves no time on the object. Without an audit event, all we know is by when it has happened. */
 function dateOfChange(
-  { source, value, writes, lastWrite }: ObservedSource,
+  { source, value, writes, lastWrite, writtenBy }: ObservedSource,
   recorded: SourceValue,
   context: DecisionContext,
 ): number {
@@ -99,14 +105,14 @@ function dateOfChange(
   const isRemoval = source?.managedAt === undefined || hasLostKey(recorded, value);
   const isNoticed = writes.some(({ at, verb }) => at >= seenAt && (source !== undefined || verb === 'delete'));
   const isDated = isRemoval ? isNoticed : !inLaterSecond(seenAt, lastWrite);
-  return isDated ? Math.max(lastWrite, recorded.changedAt) : context.now;
+  return isDated ? Math.max(lastWrite, recorded.changedAt) : writtenBy;
 }
 
 /** Marks a restart as pending. It keeps what an earlier pending one knew, or else the value that it replaces. */
 export function asPending(
   value: SourceValue,
   recorded: SourceRecord | undefined,
-  { writes }: ObservedSource,
+  { writes, writtenBy }: ObservedSource,
   context: DecisionContext,
 ): SourceValue {
   const { changedAt } = value;
@@ -117,8 +123,8 @@ export function asPending(
     return { ...pending, since: changedAt };
   const seenAt = lastSeenOf(before, context).at;
   const since = Math.min(changedAt, writes.find(({ at }) => at >= seenAt)?.at ?? changedAt);
-  // A change that only this pass could date may be from the very second in which the value was seen.
-  const isDated = changedAt !== context.now;
+  // A change that left no time may be from the very second in which the value was seen.
+  const isDated = changedAt !== writtenBy;
   return {
     ...pending,
     by: value.by,

@@ -17,8 +17,10 @@ export interface ObservedSource {
   value: Fingerprint & { reads: string | undefined };
   /** From the notices, oldest first. */
   writes: readonly NoticedWrite[];
-  /** The latest time that the object or a notice shows. Without its notice, a removal shows none. */
+  /** The latest time that the object or a notice shows. Without an audit event, a removal shows none. */
   lastWrite: number;
+  /** The object was as it is by this time: now, or when a watch brought this very version. */
+  writtenBy: number;
   muted: boolean;
 }
 
@@ -49,6 +51,7 @@ export function observeSource(watch: Watch, snapshot: Snapshot, settings: Settin
   const writes = writesToSource(snapshot.trigger, watch.id).map((write) => ({ ...write, at: Math.min(write.at, now) }));
   // The object dates its own creation, so a later time always means an edit or a deletion.
   const lastNotice = writes.findLast(({ verb }) => verb !== 'create')?.at ?? 0;
+  const ofThisVersion = writes.filter(({ resourceVersion }) => source && resourceVersion === source.resourceVersion);
   const missing = missingConfig(watch.references, snapshot.sources).length > 0;
   return {
     watch,
@@ -57,6 +60,7 @@ export function observeSource(watch: Watch, snapshot: Snapshot, settings: Settin
     value: valueOfKeys(snapshot, watch, watch.keys),
     writes,
     lastWrite: Math.max(source?.createdAt ?? 0, source?.managedAt ?? 0, lastNotice),
+    writtenBy: Math.min(now, ...ofThisVersion.map(({ receivedAt }) => (receivedAt ? Date.parse(receivedAt) : now))),
     // Wave rolls a workload when an optional source goes, and Reloader only on request.
     muted: source ? isMuted(watch, source, settings) : !settings.reloadOnDelete && !watch.wave,
   };

@@ -9,27 +9,31 @@ import { allFinished } from '../until.ts';
 import { openOutput } from './output.ts';
 import { openPool } from './pool.ts';
 
-export type FunctionName = 'ingest' | 'reconcile';
+export type FunctionName = 'ingest' | 'reconcile' | 'watch';
 
 export interface FunctionOptions {
-  /** A folder with `ingest/index.mjs` and `reconcile/index.mjs`, in place of our own build. */
+  /** A folder with `NAME/index.mjs` for each function, in place of our own build. */
   bundles?: string;
-  /** Overrides the environment that the stack gives both functions. */
+  /** Overrides the environment that the stack gives the functions. */
   env?: Record<string, string>;
   /** The most reconcile workers at once. */
   workers?: number;
   /** The timeout of reconcile, in milliseconds. */
   timeout?: number;
+  /** The timeout of watch, in milliseconds. A run begins 10 s before that of the last. */
+  watchTimeout?: number;
 }
 
 const STAGE = 'local';
 const INVOKE_PATH = '/2015-03-31/functions/reconcile/invocations';
+const INVOKE_WATCH_PATH = `/2015-03-31/functions/reroll-${STAGE}-watch/invocations`;
 const PAYLOAD_LIMIT = 6 * 1024 * 1024;
 
 /** Time and memory are as in serverless.yml. */
 export const SIZES = {
   ingest: { size: 3, timeout: 20 * SECOND, memory: 512 },
   reconcile: { size: 4, timeout: 60 * SECOND, memory: 1024 },
+  watch: { size: 50, timeout: 70 * SECOND, memory: 256 },
 };
 
 /** Nothing comes from our own environment, so that no real AWS account can be within reach. */
@@ -51,7 +55,7 @@ export const environment = (name: FunctionName, registry: string, queue: QueueAd
   ...(name === 'reconcile' && { REROLL_DEAD_LETTER_URL: queue.deadLetterUrl }),
 });
 
-/** The built bundles as worker processes, and Lambda's Invoke route for reconcile. */
+/** The built bundles as worker processes, and Lambda's Invoke route for reconcile and watch. */
 export async function startFunctions(
   dir: string,
   registry: string,
@@ -61,6 +65,8 @@ export async function startFunctions(
   const bundles = options.bundles ?? (await builtBundles());
   const logFile = join(dir, 'functions.log');
   const output = openOutput(logFile);
+  const server = createServer((request, response) => void serve(request, response).catch(() => response.destroy()));
+  const endpoint = `http://${LOOPBACK}:${await listen(server)}`;
   const pool = (name: FunctionName, { workers, timeout }: FunctionOptions = {}) =>
     openPool({
       name,
@@ -68,28 +74,35 @@ export async function startFunctions(
       timeout: timeout ?? SIZES[name].timeout,
       memory: SIZES[name].memory,
       bundle: join(bundles, name, 'index.mjs'),
-      env: { ...environment(name, registry, queue), ...options.env },
+      env: { ...environment(name, registry, queue), AWS_ENDPOINT_URL_LAMBDA: endpoint, ...options.env },
       onLine: (text, pid) => output.add({ function: name, pid, at: Date.now(), text }),
     });
-  const pools = { ingest: pool('ingest'), reconcile: pool('reconcile', options) };
+  const pools = {
+    ingest: pool('ingest'),
+    reconcile: pool('reconcile', options),
+    watch: pool('watch', { timeout: options.watchTimeout }),
+  };
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const answer = (status: number, body: unknown, headers = {}) =>
       void response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
     const event = parseJson((await readBody(request, PAYLOAD_LIMIT))?.toString() ?? '');
-    if (request.method !== 'POST' || request.url !== INVOKE_PATH) return answer(404, { message: 'no such function' });
+    const path = request.method === 'POST' ? request.url : undefined;
+    if (path !== INVOKE_PATH && path !== INVOKE_WATCH_PATH) return answer(404, { message: 'no such function' });
     if (!event.ok) return answer(400, { message: 'the payload is not JSON of at most 6 MB' });
+    if (path === INVOKE_WATCH_PATH) {
+      // One run starts another and does not wait for it.
+      pools.watch.invoke(event.value).catch(() => undefined);
+      return answer(202, undefined);
+    }
     await pools.reconcile.invoke(event.value).then(
       (result) => answer(200, result ?? null),
       (error: unknown) => answer(200, { errorMessage: messageOf(error) }, { 'x-amz-function-error': 'Unhandled' }),
     );
   }
 
-  const server = createServer((request, response) => void serve(request, response).catch(() => response.destroy()));
-  const endpoint = `http://${LOOPBACK}:${await listen(server)}`;
-
   async function stop(): Promise<void> {
-    await Promise.all([close(server), pools.ingest.stop(), pools.reconcile.stop()]);
+    await Promise.all([close(server), ...Object.values(pools).map((one) => one.stop())]);
     await output.close();
   }
 

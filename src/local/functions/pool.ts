@@ -89,6 +89,7 @@ export function openPool({ name, bundle, env, size, timeout, memory, onLine }: P
 
   return {
     size,
+    timeout,
     /** The handler's result. Throws if it throws, dies or runs out of time. */
     async invoke(event: unknown): Promise<unknown> {
       if (running < size) running++;

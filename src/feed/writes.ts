@@ -2,8 +2,10 @@ import { MAX_WRITES, type Write } from '../model/notice.ts';
 
 const EFFECTS = { create: 'create', update: 'edit', patch: 'edit', delete: 'delete', deletecollection: 'delete' };
 
-/** Batches are not in order. An API server's times all have one form, and then the text orders them to the microsecond. */
-export function isBefore(time: string, than: string): boolean {
+/** Audit events are not in order. Watch events are, and have no time. */
+export function isBefore(time: string | undefined, than: string | undefined): boolean {
+  if (time === undefined || than === undefined) return false;
+  // An API server's times all have one form, and then the text orders them to the microsecond.
   const alike = time.length === than.length && time.endsWith('Z') && than.endsWith('Z');
   return alike ? time < than : Date.parse(time) < Date.parse(than);
 }
@@ -12,10 +14,12 @@ export function isBefore(time: string, than: string): boolean {
 export class Writes {
   readonly #latest = new Map<string, Write>();
 
-  add(write: Write): void {
+  /** True if it is the first of its kind, and so takes more room. */
+  add(write: Write): boolean {
     const key = `${write.resource}/${write.namespace}/${write.name ?? ''}/${EFFECTS[write.verb]}`;
     const last = this.#latest.get(key);
     if (last === undefined || !isBefore(write.at, last.at)) this.#latest.set(key, write);
+    return last === undefined;
   }
 
   /** In lists that each fit a notice. */

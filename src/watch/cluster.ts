@@ -1,0 +1,91 @@
+// The watch feed of one cluster: its watches, one outbox, and the checkpoint.
+import { setMaxListeners } from 'node:events';
+import { unlessAborted } from '../cluster/abort.ts';
+import type { Cluster } from '../fleet/registry.ts';
+import { SECOND } from '../model/duration.ts';
+import { messageOf } from '../model/parsed.ts';
+import { readCheckpoint, scopeOf, writeCheckpoint } from './checkpoint.ts';
+import { openFailures, pause, type WatchContext } from './context.ts';
+import { follow } from './follow.ts';
+import { openOutbox } from './outbox.ts';
+import { keyOf, targetsOf } from './targets.ts';
+
+export type { WatchContext };
+
+const CHECKPOINT_EVERY = 10 * SECOND;
+/** After the watches have ended: for the last notices, and as long again for the last checkpoint. */
+const TIME_TO_FINISH = 2 * SECOND;
+
+/** A checkpoint that cannot be read or written costs a sweep or a replay, and stops no watch. */
+function openCheckpoint(cluster: Cluster, isWatched: () => Promise<boolean>, context: WatchContext) {
+  const { id } = cluster;
+  const unwritten = openFailures('checkpoint not written', { cluster: id }, context);
+  let scope: string | undefined;
+  let written: string | undefined;
+
+  async function open(signal: AbortSignal) {
+    const api = await unlessAborted(context.fleet.api(cluster), signal, 'get the credentials');
+    return { api, scope: (scope ??= await scopeOf(api, cluster, signal)) };
+  }
+
+  return {
+    async read(signal: AbortSignal): Promise<Map<string, string>> {
+      try {
+        const { api, scope } = await open(signal);
+        return await readCheckpoint(api, cluster, scope, signal);
+      } catch (error) {
+        openFailures('checkpoint not read', { cluster: id }, context).add(messageOf(error));
+        return new Map();
+      }
+    },
+    async write(versions: ReadonlyMap<string, string>, signal: AbortSignal): Promise<void> {
+      const text = JSON.stringify([...versions]);
+      if (versions.size === 0 || text === written) return;
+      try {
+        const { api, scope } = await open(signal);
+        await writeCheckpoint(api, cluster, scope, versions, signal);
+        written = text;
+        unwritten.clear();
+      } catch (error) {
+        if (!context.signal.aborted && (await isWatched())) unwritten.add(messageOf(error));
+      }
+    },
+  };
+}
+
+/** Never rejects. Resolves after `signal` has aborted, or when the cluster is no longer to be watched. */
+export async function watchCluster(cluster: Cluster, context: WatchContext): Promise<void> {
+  const { fleet, signal } = context;
+  setMaxListeners(0, signal);
+  // A registry that cannot be read says nothing against the cluster.
+  const entry = () =>
+    unlessAborted(fleet.registry.get(cluster.id), signal, 'read the registry').catch(() => ({ ok: false }) as const);
+  const isConnected = async () => (await entry()) !== undefined;
+  const isWatched = () =>
+    entry().then((found) => found !== undefined && (!found.ok || found.value.settings.feed === 'watch'));
+
+  const checkpoint = context.checkpoints ? openCheckpoint(cluster, isWatched, context) : undefined;
+  const stored = await checkpoint?.read(signal);
+  const targets = targetsOf(cluster.settings);
+  const keys = new Set(targets.map(keyOf));
+  const sent = new Map([...(stored ?? [])].filter(([key]) => keys.has(key)));
+  const [ended, givenUp] = [new AbortController(), new AbortController()];
+  const outbox = openOutbox(cluster, { sent, isConnected, signal: givenUp.signal }, context);
+
+  async function keepCheckpoint(): Promise<void> {
+    while (checkpoint && !ended.signal.aborted) {
+      await checkpoint.write(sent, ended.signal);
+      await pause(CHECKPOINT_EVERY, ended.signal);
+    }
+  }
+
+  const keeping = keepCheckpoint();
+  await Promise.all(
+    targets.map((target) => follow({ cluster, target, from: sent.get(keyOf(target)), outbox, isWatched }, context)),
+  );
+  ended.abort();
+  const timer = setTimeout(() => givenUp.abort(), TIME_TO_FINISH);
+  await Promise.all([outbox.drained(), keeping]);
+  clearTimeout(timer);
+  await checkpoint?.write(sent, AbortSignal.timeout(TIME_TO_FINISH));
+}

@@ -1,0 +1,92 @@
+// Takes one cluster's writes to the queue. Those that come during a send are merged into the next.
+import { NoticeBatch } from '../feed/notices.ts';
+import type { Cluster } from '../fleet/registry.ts';
+import { SECOND } from '../model/duration.ts';
+import { MAX_UNSENT_WRITES } from '../model/limits.ts';
+import { sweepNotice, type Write } from '../model/notice.ts';
+import { messageOf } from '../model/parsed.ts';
+import type { Outgoing } from '../queue/queue.ts';
+import { backoff, openFailures, pause, type WatchContext } from './context.ts';
+
+/** The first write goes at once, and a flood at this pace. */
+const BETWEEN_SENDS = 100;
+/** Long enough for one sweep to serve all the watches that start over together. */
+const SWEEP_DELAY = SECOND;
+
+export interface OutboxOptions {
+  /** By watch: the version up to which the queue has all notices. The outbox moves these. */
+  sent: Map<string, string>;
+  /** False once the cluster has left the fleet, when a notice could only become a dead letter. */
+  isConnected: () => Promise<boolean>;
+  /** Gives up what is unsent. */
+  signal: AbortSignal;
+}
+
+export type Outbox = ReturnType<typeof openOutbox>;
+
+export function openOutbox(
+  { id, settings }: Cluster,
+  { sent, isConnected, signal }: OutboxOptions,
+  context: WatchContext,
+) {
+  const { queue, metrics } = context;
+  const failures = openFailures('notices not sent', { cluster: id }, context);
+  const empty = () => ({ batch: new NoticeBatch(id, settings), versions: new Map<string, string>(), sweep: false });
+  let next = empty();
+  let sweepDueAt = 0;
+  let sending: Promise<void> | undefined;
+
+  async function send(items: readonly Outgoing[]): Promise<boolean> {
+    for (let attempt = 1; !signal.aborted && (await isConnected()); attempt++) {
+      try {
+        await queue.send(items, signal);
+        failures.clear();
+        return true;
+      } catch (error) {
+        failures.add(messageOf(error));
+        await pause(backoff(attempt), signal);
+      }
+    }
+    return false;
+  }
+
+  async function drain(now: () => number): Promise<void> {
+    while (next.versions.size > 0) {
+      const { batch, versions, sweep } = next;
+      next = empty();
+      const { notices, feedLag } = batch.notices(now());
+      const items: Outgoing[] = notices.map((notice) => ({ notice }));
+      if (sweep) {
+        sweepDueAt = performance.now() + SWEEP_DELAY;
+        items.push({ notice: sweepNotice(id, new Date()), delay: SWEEP_DELAY });
+      }
+      if (batch.skipped > 0) metrics.add('EventsSkipped', batch.skipped, id);
+      if (feedLag !== undefined) metrics.add('FeedLag', feedLag, id);
+      // `sending` stays set, so that no later version can be taken for sent.
+      if (items.length > 0 && !(await send(items))) return;
+      for (const [key, version] of versions) sent.set(key, version);
+      if (items.length > 0) await pause(BETWEEN_SENDS, signal);
+    }
+    sending = undefined;
+  }
+
+  /** For writes whose events are lost. */
+  function askForSweep(): void {
+    if (performance.now() >= sweepDueAt) next.sweep = true;
+  }
+
+  return {
+    askForSweep,
+    add(namespace: string | undefined, write: Write): void {
+      if (next.batch.size >= MAX_UNSENT_WRITES) askForSweep();
+      else next.batch.add(namespace, write);
+    },
+    /** Says that a watch has added all its writes up to a version, and starts to send. `now` is the cluster's clock. */
+    reach(key: string, version: string, now: () => number): void {
+      next.versions.set(key, version);
+      sending ??= Promise.resolve(now).then(drain);
+    },
+    /** Resolves when all is sent, or given up. */
+    drained: (): Promise<void> => sending ?? Promise.resolve(),
+  };
+}
