@@ -54,12 +54,13 @@ async function save({ path, contents }: OutputFile): Promise<void> {
   await rename(draft, path);
 }
 
-/** Bundles each `functions/NAME.ts` to `dist/functions/NAME/index.mjs`. */
-export async function buildFunctions(): Promise<void> {
+/** Bundles each `functions/NAME.ts` for `dist/functions/NAME/index.mjs`, in memory. */
+export async function bundleFunctions() {
   const files = await readdir(join(ROOT, 'functions'));
   const names = files.filter((file) => file.endsWith('.ts')).map((file) => basename(file, '.ts'));
-  const { outputFiles } = await build({
+  return build({
     ...COMMON,
+    metafile: true,
     entryPoints: names.map((name) => ({ in: `functions/${name}.ts`, out: `${name}/index` })),
     outdir: 'dist/functions',
     outExtension: { '.js': '.mjs' },
@@ -72,6 +73,10 @@ export async function buildFunctions(): Promise<void> {
     lineLimit: 200,
     plugins: [clientNodeStubs, lazyBuiltins],
   });
+}
+
+export async function buildFunctions(): Promise<void> {
+  const { outputFiles } = await bundleFunctions();
   await Promise.all(outputFiles.map(save));
 }
 

@@ -53,6 +53,6 @@ export async function measure({ dir, runs, signal }: Plan): Promise<Line[]> {
       reroll: `${time(answered)} (${times(answered / empty)} the floor)`,
       floor: time(empty),
     },
-    { measure: 'Cold start of `reconcile`, against an empty script', ...againstFloor(reconcile, empty, 4) },
+    { measure: 'Cold start of `reconcile`, against an empty script', ...againstFloor(reconcile, empty, 3.5) },
   ];
 }

@@ -119,6 +119,14 @@ test('bodies and URIs reach no message, log line or reply', async () => {
   expect(JSON.stringify([replies, messages, output])).not.toContain('hunter2');
 });
 
+test("Powertools' switch for logging events does not log the token", async ({ onTestFinished }) => {
+  onTestFinished(() => void vi.stubEnv('POWERTOOLS_LOGGER_LOG_EVENT', undefined));
+  const to = await load({ POWERTOOLS_LOGGER_LOG_EVENT: 'true' });
+  await post(REAL_BATCH, { to, headers: { authorization: 'Bearer hunter2' } });
+  expect(output.join('')).toContain('request refused');
+  expect(output.join('')).not.toContain('hunter2');
+});
+
 test('a queue that does not take the notices gives 503, so that the batch comes again', async () => {
   const to = await load({ REROLL_QUEUE_URL: `${url}-gone` });
   expect((await post(REAL_BATCH, { to })).status).toBe(503);
