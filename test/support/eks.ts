@@ -22,7 +22,9 @@ export async function createEksCluster(endpoint, region = 'eu-west-1') {
 export async function startAwsFront(moto) {
   const front = { calls: [], sessions: new Map(), cluster: { server: 'https://127.0.0.1:1', ca: 'none' } };
   const server = await serve(async ({ method, url, headers, body }) => {
-    const reply = await fetch(moto + url, { method, headers, ...(body && { body }) });
+    // fetch adds a length of its own. The undici that client-node installs as its dispatcher refuses the two.
+    const { 'content-length': _length, ...sent } = headers;
+    const reply = await fetch(moto + url, { method, headers: sent, ...(body && { body }) });
     const text = await reply.text();
     const form = new URLSearchParams(body);
     const action = headers['x-amz-target']?.split('.')[1] ?? form.get('Action') ?? 'DescribeCluster';
