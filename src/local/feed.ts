@@ -21,7 +21,8 @@ export type AuditEvent = z.output<typeof eventSchema>;
 /** The cluster ids that receive audit events for that namespace of that control plane, each with its token. */
 export type Route = (cluster: string, namespace: string | undefined) => { id: string; token: string }[];
 
-const MARKER = 'reroll-flush-';
+/** Begins the name of a ConfigMap that is written only to see it come through a feed. */
+export const MARKER = 'reroll-flush-';
 
 const namespaceOf = ({ objectRef }: AuditEvent) =>
   objectRef?.resource === 'namespaces' ? objectRef.name : objectRef?.namespace;

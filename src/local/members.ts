@@ -45,9 +45,11 @@ export function openMembers(store: Store) {
     return member;
   }
 
+  const clusterOf = async (id: string) =>
+    valueOf(parseCluster(store.kind, id, await entryOf(id), await store.get('defaults')));
+
   async function follow(member: Member): Promise<void> {
-    const cluster = parseCluster(store.kind, member.id, await entryOf(member.id), await store.get('defaults'));
-    member.settings = valueOf(cluster).settings;
+    member.settings = (await clusterOf(member.id)).settings;
     await member.identity.grant(member.id, member.settings);
   }
 
@@ -70,6 +72,11 @@ export function openMembers(store: Store) {
 
   return {
     route,
+    clusterOf,
+    planeOf: (id: string): string => memberOf(id).on,
+    /** The ids with the watch feed. */
+    watched: (): string[] =>
+      [...members.values()].flatMap(({ id, settings }) => (settings.feed === 'watch' ? [id] : [])),
     settingsOf: (id: string): Settings => memberOf(id).settings,
     async add(plane: ControlPlane, { id, on, settings = {}, address, auditToken = newToken() }: Joining) {
       const defaults = valueOf(parseStored(defaultsSchema, (await store.get('defaults')) ?? '')).settings;

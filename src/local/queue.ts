@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { buildApp } from 'fauxqs';
 import * as z from 'zod';
 import { MAX_RECEIVES } from '../model/limits.ts';
@@ -43,6 +44,18 @@ export function isAbout({ cluster, namespace }: Scope, { notice }: Pick<Message,
   return namespace === undefined || (notice?.scope === 'namespace' && notice.namespace === namespace);
 }
 
+/** The SDK puts this in the user agent of watch, from `AWS_SDK_UA_APP_ID`. */
+export const WATCH_APP_ID = 'reroll-watch';
+
+/** Stands between watch and the queue. */
+export interface Interceptor {
+  /** The notice itself, another to send in its place, or undefined to send none. */
+  rewrite: (notice: Notice) => Notice | undefined;
+  /** Gets each notice of a batch that was rewritten, as it came, once the queue has what is left of the batch. */
+  onSent: (notice: Notice) => void;
+}
+
+const batchSchema = z.looseObject({ Entries: z.array(z.looseObject({ Id: z.string(), MessageBody: z.string() })) });
 const entry = z.object({ MessageBody: z.string(), DelaySeconds: z.number().default(0) });
 const hidden = z.object({ ReceiptHandle: z.string(), VisibilityTimeout: z.number() });
 const requestSchema = z.object({ QueueUrl: z.string().endsWith(`/${NAME}`), Entries: z.array(z.unknown()).optional() });
@@ -64,12 +77,28 @@ const contentSchema = z.object({
 export type LocalQueue = Awaited<ReturnType<typeof startQueue>>;
 
 /** An SQS server with the queue and its dead-letter queue. */
-export async function startQueue() {
+export async function startQueue(interceptor?: Interceptor) {
   const app = buildApp({ logger: false, defaultRegion: REGION });
   const sent = recent<Message & { at: number; delaySeconds: number }>();
   /** The visibility timeouts that reconcile asked for, by receipt handle. */
   const backoffs = new Map<string, number>();
   let refusal: ((action: string) => number | undefined) | undefined;
+
+  /** The reply to a batch of watch, if it had to be rewritten. The SDK checks the digests of the bodies that it sent. */
+  async function intercept(body: unknown, { rewrite, onSent }: Interceptor): Promise<object | undefined> {
+    const batch = batchSchema.parse(body);
+    const entries = batch.Entries.map((item) => {
+      const { notice } = readMessage(item.MessageBody);
+      return { item, notice, next: notice && rewrite(notice) };
+    });
+    if (entries.every(({ notice, next }) => next === notice)) return undefined;
+    const Entries = entries.flatMap(({ item, next }) => (next ? [{ ...item, MessageBody: JSON.stringify(next) }] : []));
+    if (Entries.length > 0) await call('SendMessageBatch', { ...batch, Entries });
+    for (const { notice } of entries) if (notice) onSent(notice);
+    return {
+      Successful: batch.Entries.map(({ Id, MessageBody }) => ({ Id, MD5OfMessageBody: hash('md5', MessageBody) })),
+    };
+  }
 
   app.addHook('preHandler', async (request, reply) => {
     const action = String(request.headers['x-amz-target']).replace('AmazonSQS.', '');
@@ -79,6 +108,9 @@ export async function startQueue() {
       const type = status === 429 ? 'RequestThrottled' : 'InternalFailure';
       return reply.status(status).send({ __type: `com.amazonaws.sqs#${type}`, message: 'refused on purpose' });
     }
+    const isOfWatch = request.headers['user-agent']?.includes(`app/${WATCH_APP_ID}`);
+    const answer = interceptor && isOfWatch ? await intercept(request.body, interceptor) : undefined;
+    if (answer) return reply.send(answer);
     const body = requestSchema.safeParse(request.body).data;
     for (const item of body ? (body.Entries ?? [request.body]) : []) {
       const message = entry.safeParse(item).data;

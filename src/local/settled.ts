@@ -4,7 +4,7 @@ import type { Scope } from './queue.ts';
 import { until, type UntilOptions } from './until.ts';
 
 interface Watched {
-  audit: { flush: (id?: string) => Promise<void> };
+  flush: (scope: Scope & { on?: string }) => Promise<void>;
   queue: { pending: () => Promise<{ notice: Notice | undefined; dueAt: number | undefined }[]> };
 }
 
@@ -22,7 +22,7 @@ function leadsTo({ cluster, namespace }: Scope, notice: Notice | undefined): boo
   return notice.scope === 'cluster' ? !notice.heartbeat : (namespace ?? notice.namespace) === notice.namespace;
 }
 
-/** Waits until Reroll has nothing more to do: every write has been through ingest, and its notices have been served. */
+/** Waits until Reroll has nothing more to do: every write has been through its feed, and its notices have been served. */
 export async function settled(stack: Watched, { on, horizon = 5 * SECOND, ...options }: SettledOptions = {}) {
   const isServed = async () =>
     (await stack.queue.pending()).every(
@@ -30,7 +30,7 @@ export async function settled(stack: Watched, { on, horizon = 5 * SECOND, ...opt
     );
   // Twice, since a pass can itself make a write that leads to a notice.
   for (let round = 0; round < 2; round++) {
-    await stack.audit.flush(on);
+    await stack.flush({ on, cluster: options.cluster, namespace: options.namespace });
     await until('the queue to be served', isServed, options);
   }
 }

@@ -17,11 +17,13 @@ import { openFeed } from './feed.ts';
 import { startFunctions, type FunctionOptions } from './functions/functions.ts';
 import { callIngest, startGateway } from './gateway.ts';
 import { openMembers, type Joining } from './members.ts';
-import { startQueue } from './queue.ts';
+import { startQueue, type Scope } from './queue.ts';
 import { runSchedule } from './schedule.ts';
 import { stackFilePath, writeStackFile, type StackFile } from './stack-file.ts';
 import { claimDir } from './state-dir.ts';
 import { allFinished } from './until.ts';
+import { openWatchControls } from './watch-controls.ts';
+import { openWatchFeed } from './watch-feed.ts';
 import { scheduleWatch } from './watch-schedule.ts';
 
 export interface StackOptions {
@@ -39,7 +41,7 @@ export interface StackOptions {
   workloads?: boolean;
   /** False sends no fleet notice, not even the first. */
   schedule?: boolean;
-  /** False starts no run of watch. */
+  /** False starts no run of watch, and waits for none to begin. */
   watchSchedule?: boolean;
   functions?: FunctionOptions;
   delivery?: DeliveryOptions;
@@ -52,7 +54,7 @@ export const FIRST_CLUSTER = 'local';
 export type Stack = Awaited<ReturnType<typeof assemble>>;
 
 async function assemble(options: StackOptions, cleanup: AsyncDisposableStack) {
-  const { audit = true, settings = {}, workloads, signal } = options;
+  const { audit = true, watchSchedule = true, settings = {}, workloads, signal } = options;
   const dir = resolve(options.dir);
   const broken = new AbortController();
   const stopping = new AbortController();
@@ -67,7 +69,8 @@ async function assemble(options: StackOptions, cleanup: AsyncDisposableStack) {
   await putDefaults(store, settings);
   const members = openMembers(store);
   const certificate = await createCertificate(join(state, 'tls'));
-  const queue = await startQueue();
+  const watchFeed = openWatchFeed();
+  const queue = await startQueue(watchFeed.interceptor);
   cleanup.defer(queue.stop);
   const functions = await startFunctions(state, registry, queue.address, options.functions);
   cleanup.defer(functions.stop);
@@ -100,7 +103,7 @@ async function assemble(options: StackOptions, cleanup: AsyncDisposableStack) {
   cleanup.defer(() => stopping.abort());
   if (options.schedule !== false)
     runSchedule(store, (notice) => queue.controls.send(notice), stopping.signal).catch(onError);
-  if (options.watchSchedule !== false) scheduleWatch(store, functions.pools.watch, stopping.signal).catch(onError);
+  if (watchSchedule) scheduleWatch(store, functions.pools.watch, stopping.signal).catch(onError);
 
   const file: StackFile = {
     version: 1,
@@ -109,8 +112,6 @@ async function assemble(options: StackOptions, cleanup: AsyncDisposableStack) {
     registry,
     functions: functions.address,
   };
-  cleanup.defer(() => rm(stackFilePath(dir), { force: true }));
-  await writeStackFile(dir, file);
 
   function plane(id = FIRST_CLUSTER): ControlPlane {
     const cluster = clusters.find((one) => one.id === id);
@@ -118,8 +119,34 @@ async function assemble(options: StackOptions, cleanup: AsyncDisposableStack) {
     return cluster.plane;
   }
 
-  /** Resolves once no function can have the old settings cached, and the audit policy matches the new ones. */
-  async function inForce(): Promise<void> {
+  const watch = openWatchControls({
+    feed: watchFeed,
+    queue: queue.controls,
+    logs: functions.controls.logs,
+    open: async (id) => ({ cluster: await members.clusterOf(id), api: plane(members.planeOf(id)).api }),
+  });
+
+  /** Of one id, or of all. */
+  async function watchesStarted(only?: string, signal?: AbortSignal): Promise<void> {
+    const watched = watchSchedule ? members.watched().filter((id) => (only ?? id) === id) : [];
+    await allFinished(watched.map((id) => watch.started(id, signal)));
+  }
+
+  const flushAudit = async (id?: string): Promise<void> => (audit ? feed.flush(plane(id).api) : undefined);
+
+  async function flush({ on = FIRST_CLUSTER, cluster, namespace }: Scope & { on?: string } = {}): Promise<void> {
+    const watched = members
+      .watched()
+      .filter((id) => (cluster === undefined ? members.planeOf(id) === on : id === cluster));
+    const isRunning = watchSchedule || functions.pools.watch.workers().some(({ busy }) => busy);
+    await allFinished<unknown>([
+      ...(cluster === undefined || watched.length === 0 ? [flushAudit(on)] : []),
+      ...(isRunning ? watched.map((id) => watch.flush({ cluster: id, namespace })) : []),
+    ]);
+  }
+
+  /** Resolves once no function can have the old settings cached, and the audit policy and the watches match the new. */
+  async function inForce(changed?: string): Promise<void> {
     const expired = sleep(CACHE_LIFE);
     for (const { id, plane, auditFiles } of audit && options.auditPolicy === undefined ? clusters : []) {
       if (!(await auditFiles.setPolicy(auditPolicy(members.settingsOf(id))))) continue;
@@ -127,7 +154,12 @@ async function assemble(options: StackOptions, cleanup: AsyncDisposableStack) {
       await plane.startApiServer();
     }
     await expired;
+    await watchesStarted(changed);
   }
+
+  await watchesStarted(undefined, signal);
+  cleanup.defer(() => rm(stackFilePath(dir), { force: true }));
+  await writeStackFile(dir, file);
 
   let stopped: Promise<void> | undefined;
 
@@ -143,25 +175,34 @@ async function assemble(options: StackOptions, cleanup: AsyncDisposableStack) {
     queue: queue.controls,
     delivery: delivery.controls,
     functions: functions.controls,
+    /**
+     * Resolves when each write made so far has been through its feed, or dropped. That is the feed of the id `cluster`,
+     * or else of every id on the control plane `on`.
+     */
+    flush,
+    /** A scope's `cluster` is here an id with `feed: watch`. */
+    watch,
     audit: {
       ...feed.controls,
       /** Resolves when each write made so far has been through ingest, or dropped. */
-      flush: async (id?: string): Promise<void> => (audit ? feed.flush(plane(id).api) : undefined),
+      flush: flushAudit,
     },
     nodes: { history: (namespace?: string, id?: string) => plane(id).nodes?.history(namespace) ?? [] },
     apiServer: { stop: (id?: string) => plane(id).stopApiServer(), start: (id?: string) => plane(id).startApiServer() },
     /** Settings replace those before them. RBAC follows, and each call resolves once the change is in force. */
     fleet: {
-      setDefaults: (next: SettingsInput) => members.setDefaults(next).then(inForce),
+      setDefaults: (next: SettingsInput) => members.setDefaults(next).then(() => inForce()),
       configure: (id: string, next: SettingsInput, address?: Address) =>
-        members.configure(id, next, address).then(inForce),
+        members.configure(id, next, address).then(() => inForce(id)),
       /** A further id for some namespaces of a control plane, with its own settings and identity. */
       async addGuest(joining: Joining) {
         const { auditToken, open } = await members.add(plane(joining.on), joining);
         await sleep(CACHE_LIFE);
         open();
+        await watchesStarted(joining.id);
         return { auditUrl: gateway.auditUrl(joining.id), auditToken };
       },
+      feedOf: (id: string) => members.settingsOf(id).feed,
       removeGuest: (id: string) => members.remove(id),
     },
   };

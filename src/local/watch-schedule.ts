@@ -38,6 +38,8 @@ export async function scheduleWatch(store: Store, pool: Pool, signal: AbortSigna
     const watched = await watchedClusters(store).catch(() => known);
     const clusters = [...watched].flatMap(([id, text]) => (known.get(id) === text ? [] : [id]));
     known = watched;
+    // A worker whose run has just ended may have the registry cached from before the change.
+    for (const { pid, busy } of clusters.length > 0 ? pool.workers() : []) if (!busy) void pool.kill(pid);
     if (watched.size > 0 && Date.now() >= nextAt) {
       nextAt = Date.now() + pool.timeout - TIMEOUT_OVER_PERIOD;
       start(scheduledEvent());

@@ -11,8 +11,12 @@ const writesOf = async (ns) =>
     .filter(({ resource }) => resource === 'configmaps')
     .map(({ name }) => name);
 
-describe.concurrent('the harness', () => {
-  test('is not settled while a notice of a write is unserved', async ({ ns }) => {
+describe.concurrent.for([
+  ['audit', {}],
+  ['watch', { settings: { feed: 'watch' } }],
+])('the harness on the %s feed', ([, options]) => {
+  test('is not settled while a notice of a write is unserved', async ({ namespace }) => {
+    const ns = await namespace(options);
     await ns.pauseDelivery();
     await ns.apply(configMap('app', {}));
     await expect(ns.settled({ timeout: 0 })).rejects.toThrow('the queue to be served');
@@ -22,7 +26,8 @@ describe.concurrent('the harness', () => {
     expect(await ns.pending()).toEqual([]);
   });
 
-  test('loses just the events that it is asked to, and replays them', async ({ ns }) => {
+  test('loses just the events that it is asked to, and replays them', async ({ namespace }) => {
+    const ns = await namespace(options);
     await ns.apply(configMap('before', {}));
     const lost = await ns.withoutAudit(() => ns.apply(configMap('lost', {})));
     await ns.install(configMap('after', {}));
@@ -30,7 +35,9 @@ describe.concurrent('the harness', () => {
     await ns.replay(lost, 2);
     expect(await writesOf(ns)).toEqual(['before', 'after', 'lost', 'lost']);
   });
+});
 
+describe.concurrent('the harness', () => {
   test('gives a namespace with its own settings its own events, and only the permissions that they need', async ({
     stack,
     namespace,

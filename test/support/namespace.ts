@@ -21,8 +21,8 @@ function openNamespace(stack, { name, on = 'local', cluster = on }) {
   const admin = administer(stack.planes[on], name);
   const seen = observe(admin, name);
   const scope = { cluster, namespace: name };
-  const feed = { cluster: on, namespace: name };
-  const flush = () => stack.audit.flush(on);
+  const flush = () => stack.flush({ ...scope, on });
+  const isWatched = async () => (await stack.fleet.feedOf(cluster)) === 'watch';
   const send = (fields = {}) => stack.queue.send({ version: 1, scope: 'namespace', ...scope, ...fields });
 
   const settled = (options) => stack.settled({ ...scope, on, interval: 250, ...options });
@@ -42,6 +42,7 @@ function openNamespace(stack, { name, on = 'local', cluster = on }) {
     object: { apiVersion: 'v1', kind: 'Namespace', metadata: { name } },
     ...admin,
     ...seen,
+    flush,
     settled,
     /** As `settled`, and no requeue is left, however far off. */
     idle,
@@ -78,20 +79,22 @@ function openNamespace(stack, { name, on = 'local', cluster = on }) {
       await until('every notice to be due', async () => (await stack.queue.pending(scope)).every(isWithheld));
       await stack.delivery.resume(scope);
     },
-    /** Loses the audit events of the writes that `work` makes here, and gives them, for `replay`. */
+    /** Loses the events of the writes that `work` makes here, on either feed, and gives them, for `replay`. */
     async withoutAudit(work) {
+      const [feed, lost] = (await isWatched()) ? [stack.watch, scope] : [stack.audit, { ...scope, cluster: on }];
       await flush();
-      const before = (await stack.audit.dropped(feed)).length;
-      await stack.audit.drop(feed);
+      const before = (await feed.dropped(lost)).length;
+      await feed.drop(lost);
       try {
         await work();
         await flush();
       } finally {
-        await stack.audit.resume(feed);
+        await feed.resume(lost);
       }
-      return (await stack.audit.dropped(feed)).slice(before);
+      return (await feed.dropped(lost)).slice(before);
     },
-    replay: (events, times) => stack.audit.replay(on, events, times),
+    replay: async (events, times) =>
+      (await isWatched()) ? stack.watch.replay(cluster, events, times) : stack.audit.replay(on, events, times),
     /** For the message of a test that failed. */
     async report() {
       const workloads = (await Promise.all(KINDS.map((kind) => admin.list(...kind)))).flat().slice(0, 20);

@@ -29,8 +29,12 @@ export function sharedStack() {
     ...description,
     // It polls, which costs far less in the stack's own process.
     settled: (options) => call(['settled'], options),
+    flush: (scope) => call(['flush'], scope),
     ...Object.fromEntries(
-      ['queue', 'delivery', 'functions', 'audit', 'nodes', 'fleet', 'store'].map((part) => [part, remote(part)]),
+      ['queue', 'delivery', 'functions', 'audit', 'watch', 'nodes', 'fleet', 'store'].map((part) => [
+        part,
+        remote(part),
+      ]),
     ),
   })));
 }

@@ -4,7 +4,7 @@ import { SECOND } from '../../model/duration.ts';
 import { messageOf, parseJson } from '../../model/parsed.ts';
 import { close, listen, LOOPBACK, readBody } from '../loopback.ts';
 import { builtBundles } from '../package-root.ts';
-import { REGION, type QueueAddress } from '../queue.ts';
+import { REGION, WATCH_APP_ID, type QueueAddress } from '../queue.ts';
 import { allFinished } from '../until.ts';
 import { openOutput } from './output.ts';
 import { openPool } from './pool.ts';
@@ -53,6 +53,7 @@ export const environment = (name: FunctionName, registry: string, queue: QueueAd
   REROLL_REGISTRY: registry,
   REROLL_QUEUE_URL: queue.url,
   ...(name === 'reconcile' && { REROLL_DEAD_LETTER_URL: queue.deadLetterUrl }),
+  ...(name === 'watch' && { AWS_SDK_UA_APP_ID: WATCH_APP_ID }),
 });
 
 /** The built bundles as worker processes, and Lambda's Invoke route for reconcile and watch. */
