@@ -1,13 +1,14 @@
 import middy from '@middy/core';
 import type { Context as LambdaContext, SQSBatchResponse, SQSEvent } from 'aws-lambda';
 import * as z from 'zod';
+import type { ProbeContext } from '../src/diagnostics/checks.ts';
 import { probe } from '../src/diagnostics/probe.ts';
 import { openFleet } from '../src/fleet/fleet.ts';
 import { messageOf, parseWith } from '../src/model/parsed.ts';
 import { probeSchema } from '../src/model/probe.ts';
 import { openQueue } from '../src/queue/queue.ts';
 import { reconcile } from '../src/reconcile/batch.ts';
-import type { Context } from '../src/reconcile/context.ts';
+import { deadlineOf } from '../src/reconcile/context.ts';
 import { retryDelay } from '../src/reconcile/schedule.ts';
 import { openLog } from '../src/report/log.ts';
 import { openMetrics } from '../src/report/metrics.ts';
@@ -37,11 +38,8 @@ const probeEventSchema = z.object({ probe: z.unknown().nonoptional() });
 
 type Event = SQSEvent | z.input<typeof probeEventSchema>;
 
-/** No new work starts in the last third of the timeout. The last tenth is reserved for returning the result. */
-function contextOf(lambda: LambdaContext): Context {
-  const time = lambda.getRemainingTimeInMillis();
-  const isLate = () => lambda.getRemainingTimeInMillis() < time / 3;
-  return { fleet, queue, log, metrics, isLate, signal: AbortSignal.timeout(Math.floor(time * 0.9)) };
+function contextOf(lambda: LambdaContext): ProbeContext {
+  return { fleet, queue, log, metrics, ...deadlineOf(() => lambda.getRemainingTimeInMillis()) };
 }
 
 async function serve(event: Event, lambda: LambdaContext, signal: AbortSignal): Promise<SQSBatchResponse> {

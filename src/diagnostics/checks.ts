@@ -2,6 +2,7 @@ import { unlessAborted } from '../cluster/abort.ts';
 import type { ClusterApi } from '../cluster/api.ts';
 import { EmptyKeyError, hasStatus, NotInstalledError } from '../cluster/errors.ts';
 import { readKey } from '../cluster/key.ts';
+import type { Fleet } from '../fleet/fleet.ts';
 import { isHeld } from '../fleet/hold.ts';
 import { parseCluster, type Cluster } from '../fleet/registry.ts';
 import { KEY_SECRET, SYSTEM_NAMESPACE } from '../model/names.ts';
@@ -16,6 +17,8 @@ import { readHealth } from './health.ts';
 import { adviceOnReach, checkReach } from './reach.ts';
 import { checkPermissions } from './permissions.ts';
 
+export type ProbeContext = Context & { fleet: Pick<Fleet, 'store'> };
+
 type Work = () => Promise<Finding | Finding[]>;
 
 /** Runs one check. If it throws, it is reported as failed, and the others continue. */
@@ -25,7 +28,7 @@ async function attempt(name: string, work: Work, advise: (error: unknown) => Adv
 }
 
 /** Bypasses the registry cache, since a check often follows a change. */
-async function readEntry(id: string, { fleet: { store }, signal }: Context) {
+async function readEntry(id: string, { fleet: { store }, signal }: ProbeContext) {
   const texts = Promise.all([store.get(`clusters/${id}`), store.get('defaults')]);
   const [entry, defaults] = await unlessAborted(texts, signal, 'read the registry');
   const held = { fleet: isHeld(defaults), cluster: isHeld(entry) };
@@ -72,7 +75,7 @@ function checkCluster(api: ClusterApi, cluster: Cluster, held: Held, context: Co
 }
 
 /** Continues after a failed check, unless the cluster cannot be reached at all. */
-export async function runChecks(id: string, context: Context): Promise<Check[]> {
+export async function runChecks(id: string, context: ProbeContext): Promise<Check[]> {
   const { fleet, signal } = context;
   const registry = (finding: Finding): Check => ({ name: 'registry', ...finding });
   const read = await readEntry(id, context).catch(messageOf);

@@ -22,7 +22,7 @@ export interface Permission {
   namespace: string | undefined;
 }
 
-const permissionsFor = (settings: Settings): Permission[] =>
+export const permissionsFor = (settings: Settings): Permission[] =>
   grantsFor(settings).flatMap(({ namespace, rules }) =>
     rules.flatMap(({ apiGroups: [group = ''], resources, resourceNames = [undefined], verbs }) =>
       resources.flatMap((resource) =>
@@ -37,12 +37,23 @@ export async function isAllowed(api: ClusterApi, permission: Permission, signal:
   return reviewSchema.parse(await api.request({ method: 'POST', path: PATH, body, signal })).status.allowed;
 }
 
+export async function missingOf(
+  api: ClusterApi,
+  permissions: readonly Permission[],
+  signal: AbortSignal,
+): Promise<Permission[]> {
+  const allowed = await pMap(permissions, (permission) => isAllowed(api, permission, signal), {
+    concurrency: REVIEWS_AT_ONCE,
+  });
+  return permissions.filter((_, at) => !allowed[at]);
+}
+
 /** Such as `get/list secrets in shop`. */
-function describe(permissions: readonly Permission[]): string[] {
+export function describePermissions(permissions: readonly Permission[]): string[] {
   const objectOf = (permission: Permission) =>
     `${resourceName(permission)}${permission.name ? `/${permission.name}` : ''}${permission.namespace ? ` in ${permission.namespace}` : ''}`;
   return [...Map.groupBy(permissions, objectOf)].map(
-    ([object, all]) => `${all.map(({ verb }) => verb).join('/')} ${object}`,
+    ([object, all]) => `${[...new Set(all.map(({ verb }) => verb))].join('/')} ${object}`,
   );
 }
 
@@ -53,10 +64,10 @@ export async function checkPermissions(
   signal: AbortSignal,
 ): Promise<Finding> {
   const permissions = permissionsFor(settings);
-  const allowed = await pMap(permissions, (permission) => isAllowed(api, permission, signal), {
-    concurrency: REVIEWS_AT_ONCE,
-  });
-  const missing = permissions.filter((_, at) => !allowed[at]);
+  const missing = await missingOf(api, permissions, signal);
   if (missing.length === 0) return passed(`all ${permissions.length} that the settings need`);
-  return failed(`may not ${listOf(describe(missing))}`, connectAgain(id, 'Bring its RBAC up to the settings'));
+  return failed(
+    `may not ${listOf(describePermissions(missing))}`,
+    connectAgain(id, 'Bring its RBAC up to the settings'),
+  );
 }

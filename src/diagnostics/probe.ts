@@ -3,7 +3,7 @@ import { messageOf } from '../model/parsed.ts';
 import { PROBE_VERSION as version, type Answers, type Probe } from '../model/probe.ts';
 import type { Context } from '../reconcile/context.ts';
 import { countWorkloads } from './counts.ts';
-import { runChecks } from './checks.ts';
+import { runChecks, type ProbeContext } from './checks.ts';
 import { readHealth } from './health.ts';
 
 async function readStatus({ cluster: id, ask }: Probe, { fleet, signal }: Context) {
@@ -16,7 +16,7 @@ async function readStatus({ cluster: id, ask }: Probe, { fleet, signal }: Contex
 }
 
 /** Answers a probe from the CLI, using this function's network and permissions. It changes nothing. */
-export async function probe(request: Probe, context: Context): Promise<Answers[Probe['ask']]> {
+export async function probe(request: Probe, context: ProbeContext): Promise<Answers[Probe['ask']]> {
   if (request.ask === 'check') return { version, checks: await runChecks(request.cluster, context) };
   return readStatus(request, context).then(
     (status) => ({ version, ok: true, ...status }),

@@ -29,7 +29,7 @@ const BATCH_ENTRIES = 10;
 const BATCH_BYTES = 1024 * 1024;
 const CONCURRENCY = 16;
 
-const seconds = (delay: number): number => Math.ceil(Math.min(Math.max(delay, 0), MAX_DELAY) / SECOND);
+export const delaySeconds = (delay: number): number => Math.ceil(Math.min(Math.max(delay, 0), MAX_DELAY) / SECOND);
 
 function batchesOf(items: readonly Outgoing[]): Entry[][] {
   const batches: Entry[][] = [];
@@ -43,7 +43,11 @@ function batchesOf(items: readonly Outgoing[]): Entry[][] {
       batches.push((batch = []));
       bytes = 0;
     }
-    batch.push({ body, delaySeconds: seconds(delay), group: notice.scope === 'fleet' ? undefined : notice.cluster });
+    batch.push({
+      body,
+      delaySeconds: delaySeconds(delay),
+      group: notice.scope === 'fleet' ? undefined : notice.cluster,
+    });
     bytes += size;
   }
   return batches;
@@ -75,7 +79,7 @@ export function openQueue({ url, deadLetterUrl, client: config }: Address): Queu
       await (await sqs()).sendOne(deadLetterUrl, body, attributes, signal);
     },
     async retryLater(receiptHandle, delayMs, signal) {
-      await (await sqs()).hide(url, receiptHandle, seconds(delayMs), signal);
+      await (await sqs()).hide(url, receiptHandle, delaySeconds(delayMs), signal);
     },
   };
 }

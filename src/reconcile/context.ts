@@ -5,14 +5,22 @@ import type { Metrics } from '../report/metrics.ts';
 
 /** What one invocation works with. */
 export interface Context {
-  fleet: Fleet;
-  queue: Queue;
+  fleet: Pick<Fleet, 'registry' | 'api' | 'notifyUrl'>;
+  queue: Pick<Queue, 'send' | 'deadLetter'>;
+  /** Set where the queue ends with its process. A requeue that a record names may then be gone, or in another's queue. */
+  queueIsInMemory?: boolean;
   log: Log;
   metrics: Metrics;
   /** True once no more work may begin. */
   isLate: () => boolean;
   /** Ends the work that has begun, in time for the function to answer. */
   signal: AbortSignal;
+}
+
+/** No new work starts in the last third of the time that is left. The last tenth is reserved for returning the result. */
+export function deadlineOf(remaining: () => number): Pick<Context, 'isLate' | 'signal'> {
+  const time = remaining();
+  return { isLate: () => remaining() < time / 3, signal: AbortSignal.timeout(Math.floor(time * 0.9)) };
 }
 
 /** How the work for some messages has ended. */

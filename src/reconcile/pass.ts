@@ -117,7 +117,8 @@ async function round(pass: Pass, context: Context): Promise<boolean> {
   const verdicts = seen.verdicts.map((verdict) => withoutRequeue(api, verdict));
   const scheduled = scheduleRequeue(verdicts, seen.snapshot, pass.requeuedAt, api.now());
   // Before any record counts on it: a duplicate is harmless, a loss is not.
-  if (scheduled.requeue?.send) await sendRequeue(pass, scheduled.requeue.at, scheduled, context);
+  const mayBeLost = context.queueIsInMemory && scheduled.nextAt < Infinity && scheduled.nextAt !== pass.requeuedAt;
+  if (scheduled.requeue?.send || mayBeLost) await sendRequeue(pass, scheduled.nextAt, scheduled, context);
   const results = await applyAll(pass, scheduled.verdicts, isHeld, context);
   const applied = results.flatMap(([verdict, { ended }]) => (ended === 'done' ? [verdict] : []));
   const next = requeueAfter(applied, scheduled, api.now());
