@@ -23,7 +23,7 @@ const matching = (pattern: RegExp, expected: string) => (text: string) => {
 
 const label = matching(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, 'at most 63 lower-case letters, digits and "-"');
 // Rejects an empty value, as from an unset shell variable, so that it cannot select the default cluster.
-const filled = matching(/\S/, 'a value');
+export const filled = matching(/\S/, 'a value');
 
 export const wholeNumber = (least: number, most: number) => (text: string) => {
   if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
@@ -40,10 +40,11 @@ export const clusterIdOption = (description: string) => new Option('--id <id>', 
 export const namespaceOption = (description: string) =>
   new Option('-n, --namespace <name>', description).argParser(label);
 
+export const kubeconfigFlag = (command: Command) =>
+  command.option('--kubeconfig <file>', 'the kubeconfig (default: $KUBECONFIG, or ~/.kube/config)', filled);
+
 export const kubeFlags = (command: Command) =>
-  command
-    .option('--kubeconfig <file>', 'the kubeconfig (default: $KUBECONFIG, or ~/.kube/config)', filled)
-    .option('--context <name>', 'its context (default: the current one)', filled);
+  kubeconfigFlag(command).option('--context <name>', 'its context (default: the current one)', filled);
 
 export const stackFlags = (command: Command) =>
   command

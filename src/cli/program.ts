@@ -5,6 +5,7 @@ import { addConnectCommands } from './usage/connect.ts';
 import { addFleetCommands } from './usage/fleet.ts';
 import { addInspectCommands } from './usage/inspect.ts';
 import { addLocalCommands } from './usage/local.ts';
+import { addRunCommand } from './usage/run.ts';
 import { addWaitCommand } from './usage/wait.ts';
 
 export function buildProgram(): Command {
@@ -14,6 +15,7 @@ export function buildProgram(): Command {
     .exitOverride()
     .configureOutput({ outputError: (text, write) => write(`reroll: ${safe(text.replace(/^error: /, '').trim())}\n`) });
   addLocalCommands(program.commandsGroup('On this machine:'));
+  addRunCommand(program.commandsGroup('On your own clusters, with no AWS:'));
   addInspectCommands(program.commandsGroup('Looking at a cluster, read-only:'));
   addWaitCommand(program.commandsGroup('In a pipeline:'));
   addConnectCommands(program.commandsGroup('Joining a fleet:'));

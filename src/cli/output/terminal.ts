@@ -38,6 +38,9 @@ function write(stream: NodeJS.WriteStream, lines: Line[]): void {
 /** Steps, notes and questions, on stderr. */
 export const say = (...lines: Line[]): void => write(process.stderr, lines);
 
+/** A line of a command's running output, on stdout. */
+export const print = (line: Line): void => write(process.stdout, [line]);
+
 /** The version of every command's `-o json`. Fields may be added within it. */
 const JSON_VERSION = 1;
 
@@ -47,6 +50,11 @@ export function show<T extends object>({ output }: { output: string }, data: T, 
   const json = JSON.stringify({ version: JSON_VERSION, ...data }, undefined, 2);
   clearProgress();
   process.stdout.write(`${json.replace(UNSAFE, (found) => (found === '\n' ? found : escaped(found)))}\n`);
+}
+
+/** Prints `data` on stdout, as one line of JSON. */
+export function printJsonLine(data: object): void {
+  process.stdout.write(`${JSON.stringify({ version: JSON_VERSION, ...data }).replace(UNSAFE, escaped)}\n`);
 }
 
 let showsProgress = false;
