@@ -63,6 +63,23 @@ functions:
           batchSize: 10
           functionResponseType: ReportBatchItemFailures
 
+  watch:
+    description: Turns the watch events of clusters with that feed into notices
+    handler: dist/functions/watch/index.handler
+    package:
+      patterns: [dist/functions/watch/index.mjs]
+    role: WatchRole
+    memorySize: 256
+    # It ends 5 s before this, and so a little after the next run has begun.
+    timeout: 70
+    # The next run resumes from the checkpoints, so a late or repeated one would only run beside it.
+    maximumRetryAttempts: 0
+    maximumEventAge: 60
+    events:
+      - schedule:
+          rate: cron(* * * * ? *)
+          description: Starts watch each minute; with no cluster to watch, it ends at once
+
 resources:
   - ${file(infra/stack/parameters.yml)}
   - ${file(infra/stack/functions.yml)}

@@ -1,5 +1,5 @@
 AWSTemplateFormatVersion: '2010-09-09'
-Description: Lets a Reroll stack reach one EKS cluster, and forwards that cluster's audit log to it
+Description: Lets a Reroll stack reach one EKS cluster, and with Feed audit forwards that cluster's audit log to it
 
 Parameters:
   Stage:
@@ -11,10 +11,16 @@ Parameters:
     Description: The output of that name of the Reroll stack.
     Type: String
     AllowedPattern: 'arn:aws[-a-z]*:iam::\d{12}:role/.+'
-  AuditUrl:
-    Description: The output of that name of the Reroll stack.
+  WatchRoleArn:
+    Description: The output of that name of the Reroll stack. Needed with Feed watch, and trusted with any Feed.
     Type: String
-    AllowedPattern: 'https://.+/audit'
+    Default: ''
+    AllowedPattern: '(arn:aws[-a-z]*:iam::\d{12}:role/.+)?'
+  AuditUrl:
+    Description: The output of that name of the Reroll stack. Needed with Feed audit.
+    Type: String
+    Default: ''
+    AllowedPattern: '(https://.+/audit)?'
   ClusterId:
     Description: The cluster's id in Reroll's registry.
     Type: String
@@ -24,12 +30,12 @@ Parameters:
     Type: String
     AllowedPattern: '[0-9A-Za-z][-_0-9A-Za-z]{0,99}'
   Feed:
-    Description: With audit, the cluster's audit logging must be on already. With none, there is no forwarder.
+    Description: With audit, the cluster's audit logging must be on already. With watch or none, there is no forwarder.
     Type: String
     Default: audit
-    AllowedValues: [audit, none]
+    AllowedValues: [audit, watch, none]
   CodeBucket:
-    Description: A bucket in this region that holds the forwarder's zip. Not needed with Feed none.
+    Description: A bucket in this region that holds the forwarder's zip. Needed with Feed audit.
     Type: String
     Default: ''
   CodePrefix:
@@ -64,9 +70,20 @@ Rules:
     Assertions:
       - Assert: !Not [!Equals [!Ref CodeBucket, '']]
         AssertDescription: Feed audit needs CodeBucket
+  FeedNeedsUrl:
+    RuleCondition: !Equals [!Ref Feed, audit]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref AuditUrl, '']]
+        AssertDescription: Feed audit needs AuditUrl
+  FeedNeedsWatchRole:
+    RuleCondition: !Equals [!Ref Feed, watch]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref WatchRoleArn, '']]
+        AssertDescription: Feed watch needs WatchRoleArn
 
 Conditions:
-  HasFeed: !Equals [!Ref Feed, audit]
+  HasForwarder: !Equals [!Ref Feed, audit]
+  TrustsWatch: !Not [!Equals [!Ref WatchRoleArn, '']]
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundaryArn, '']]
   InChina: !Equals [!Ref AWS::Partition, aws-cn]
 
@@ -76,7 +93,7 @@ Resources:
   AccessRole:
     Type: AWS::IAM::Role
     Properties:
-      # reconcile may assume roles under this path only.
+      # The functions may assume roles under this path only.
       Path: !Sub /reroll/${Stage}/
       PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
@@ -89,7 +106,9 @@ Resources:
                 - arn:${AWS::Partition}:iam::${Account}:root
                 - Account: !Select [4, !Split [':', !Ref ReconcileRoleArn]]
             Action: sts:AssumeRole
-            Condition: { ArnEquals: { aws:PrincipalArn: !Ref ReconcileRoleArn } }
+            Condition:
+              ArnEquals:
+                aws:PrincipalArn: !If [TrustsWatch, [!Ref ReconcileRoleArn, !Ref WatchRoleArn], !Ref ReconcileRoleArn]
       Policies:
         - PolicyName: describe
           PolicyDocument:
@@ -110,7 +129,7 @@ Resources:
 
   ForwarderLogGroup:
     Type: AWS::Logs::LogGroup
-    Condition: HasFeed
+    Condition: HasForwarder
     Properties:
       LogGroupName: !Sub /reroll/${Stage}/forward-eks/${ClusterId}
       RetentionInDays: !Ref LogRetentionDays
@@ -118,14 +137,14 @@ Resources:
   # Its messages hold raw audit events, and EKS logs whole workload specs.
   FailureQueue:
     Type: AWS::SQS::Queue
-    Condition: HasFeed
+    Condition: HasForwarder
     Properties:
       SqsManagedSseEnabled: true
       MessageRetentionPeriod: 345600
 
   FailureQueuePolicy:
     Type: AWS::SQS::QueuePolicy
-    Condition: HasFeed
+    Condition: HasForwarder
     Properties:
       Queues: [!Ref FailureQueue]
       PolicyDocument:
@@ -140,7 +159,7 @@ Resources:
 
   ForwarderRole:
     Type: AWS::IAM::Role
-    Condition: HasFeed
+    Condition: HasForwarder
     Properties:
       PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
@@ -169,7 +188,7 @@ Resources:
 
   Forwarder:
     Type: AWS::Lambda::Function
-    Condition: HasFeed
+    Condition: HasForwarder
     # cfn-lint tries the empty default of CodeBucket, which the rule FeedNeedsCode refuses.
     Metadata: { cfn-lint: { config: { ignore_checks: [W1030] } } }
     Properties:
@@ -196,7 +215,7 @@ Resources:
 
   ForwarderFailures:
     Type: AWS::Lambda::EventInvokeConfig
-    Condition: HasFeed
+    Condition: HasForwarder
     Properties:
       FunctionName: !Ref Forwarder
       Qualifier: $LATEST
@@ -207,7 +226,7 @@ Resources:
 
   ForwarderPermission:
     Type: AWS::Lambda::Permission
-    Condition: HasFeed
+    Condition: HasForwarder
     Properties:
       FunctionName: !Ref Forwarder
       Action: lambda:InvokeFunction
@@ -217,7 +236,7 @@ Resources:
 
   Subscription:
     Type: AWS::Logs::SubscriptionFilter
-    Condition: HasFeed
+    Condition: HasForwarder
     DependsOn: ForwarderPermission
     Properties:
       LogGroupName: !Sub /aws/eks/${ClusterName}/cluster
@@ -229,6 +248,6 @@ Outputs:
     Description: For `reroll connect --role-arn`, or address.eks.roleArn of the registry entry
     Value: !GetAtt AccessRole.Arn
   FailureQueueUrl:
-    Condition: HasFeed
+    Condition: HasForwarder
     Description: The log batches that could not be forwarded
     Value: !Ref FailureQueue

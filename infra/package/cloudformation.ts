@@ -22,7 +22,8 @@ export function writeCloudFormation(packageFolder: string): void {
 
   const compiled = readFileSync(join(packageFolder, 'cloudformation-template-update-stack.json'), 'utf8');
   const plain = plainTemplate(JSON.parse(compiled), (zip) => ship(zip, readFileSync(join(packageFolder, zip))));
-  writeFileSync(join(folder, 'reroll.json'), `${JSON.stringify(plain, null, 2)}\n`);
+  // Indented, it would pass the 51,200 bytes that CloudFormation takes without a bucket.
+  writeFileSync(join(folder, 'reroll.json'), `${JSON.stringify(plain)}\n`);
 
   const bundle = readFileSync(join(ROOT, 'dist/functions/forward-eks/index.mjs'));
   const forwarder = ship('forward-eks.zip', zipSync({ 'index.mjs': bundle }, ENTRY));

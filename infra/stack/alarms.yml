@@ -52,13 +52,31 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub reroll-${Stage}-silent-feed
-      AlarmDescription: A cluster's audit events have stopped, so its changes wait for sweeps. See silent-feed in docs/runbook.md.
+      AlarmDescription: A cluster's audit or watch events have stopped, so its changes wait for sweeps. See silent-feed in docs/runbook.md.
       Namespace: Reroll
       MetricName: SilentFeeds
       Dimensions: [{ Name: Stage, Value: !Ref Stage }]
       Statistic: Sum
       Period: !Ref SweepAlarmSeconds
       EvaluationPeriods: 2
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [*topic]
+      OKActions: [*topic]
+
+  WatchFailuresAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub reroll-${Stage}-watch-failures
+      AlarmDescription: Watches of a cluster keep failing, so some of its changes wait for sweeps. See watch-failures in docs/runbook.md.
+      Namespace: Reroll
+      MetricName: WatchFailures
+      Dimensions: [{ Name: Stage, Value: !Ref Stage }]
+      Statistic: Sum
+      # Every restart of an API server breaks watches, so only failures that go on count.
+      Period: 300
+      EvaluationPeriods: 3
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
       TreatMissingData: notBreaching

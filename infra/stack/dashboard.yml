@@ -21,7 +21,7 @@ Resources:
               ["Reroll", "Sweeps", "Stage", "${Stage}"],
               ["Reroll", "SweepFailures", "Stage", "${Stage}"]]}},
           {"type": "metric", "width": 12, "height": 6, "properties": {
-            "title": "Audit events", "region": "${AWS::Region}", "stat": "Sum", "period": 300,
+            "title": "Audit and watch events", "region": "${AWS::Region}", "stat": "Sum", "period": 300,
             "metrics": [
               ["Reroll", "EventsReceived", "Stage", "${Stage}"],
               ["Reroll", "EventsSkipped", "Stage", "${Stage}"],
@@ -30,6 +30,7 @@ Resources:
             "title": "Trouble", "region": "${AWS::Region}", "stat": "Sum", "period": 300,
             "metrics": [
               ["Reroll", "SilentFeeds", "Stage", "${Stage}"],
+              ["Reroll", "WatchFailures", "Stage", "${Stage}"],
               ["Reroll", "Warnings", "Stage", "${Stage}"],
               ["Reroll", "NotifyFailures", "Stage", "${Stage}"],
               ["Reroll", "DeadLettered", "Stage", "${Stage}"]]}},
@@ -53,12 +54,14 @@ Resources:
               ["AWS/Lambda", "Errors", "FunctionName", "reroll-${Stage}-ingest"],
               ["AWS/Lambda", "Throttles", "FunctionName", "reroll-${Stage}-ingest"],
               ["AWS/Lambda", "Errors", "FunctionName", "reroll-${Stage}-reconcile"],
-              ["AWS/Lambda", "Throttles", "FunctionName", "reroll-${Stage}-reconcile"]]}},
+              ["AWS/Lambda", "Throttles", "FunctionName", "reroll-${Stage}-reconcile"],
+              ["AWS/Lambda", "Errors", "FunctionName", "reroll-${Stage}-watch"],
+              ["AWS/Lambda", "Throttles", "FunctionName", "reroll-${Stage}-watch"]]}},
           {"type": "metric", "width": 24, "height": 4, "properties": {
             "title": "Workloads that need action, in the worst cluster", "region": "${AWS::Region}", "stat": "Maximum", "period": 900,
             "metrics": [
               ["Reroll", "DegradedWorkloads", "Stage", "${Stage}"]]}},
           {"type": "log", "width": 24, "height": 8, "properties": {
             "title": "Warnings and errors by cluster", "region": "${AWS::Region}", "view": "table",
-            "query": "SOURCE '/aws/lambda/reroll-${Stage}-reconcile' | SOURCE '/aws/lambda/reroll-${Stage}-ingest' | filter level in ['WARN', 'ERROR'] | stats count(*) as lines by cluster, message | sort lines desc"}}
+            "query": "SOURCE '/aws/lambda/reroll-${Stage}-reconcile' | SOURCE '/aws/lambda/reroll-${Stage}-ingest' | SOURCE '/aws/lambda/reroll-${Stage}-watch' | filter level in ['WARN', 'ERROR'] | stats count(*) as lines by cluster, message | sort lines desc"}}
         ]}

@@ -13,7 +13,7 @@ extensions:
       FunctionName: !Sub reroll-${Stage}-reconcile
       # A requeue is a new message, which Lambda's loop detection would cut off after about 16 in a row.
       RecursiveLoop: !If [HasLoopDetection, Allow, !Ref AWS::NoValue]
-      VpcConfig: !If
+      VpcConfig: &vpc !If
         - InVpc
         - SubnetIds: !Ref SubnetIds
           SecurityGroupIds: !Ref SecurityGroupIds
@@ -27,6 +27,18 @@ extensions:
       # Unlike reserved concurrency, this throttles no invocation, so it uses up none of a message's receives.
       ScalingConfig:
         MaximumConcurrency: !Ref MaxConcurrency
+
+  WatchLambdaFunction:
+    Properties:
+      FunctionName: !Sub reroll-${Stage}-watch
+      VpcConfig: *vpc
+  WatchLogGroup:
+    Properties:
+      LogGroupName: !Sub /aws/lambda/reroll-${Stage}-watch
+      RetentionInDays: !Ref LogRetentionDays
+  WatchEventsRuleSchedule1:
+    Properties:
+      Name: !Sub reroll-${Stage}-watch
 
   HttpApi:
     Properties:

@@ -11,7 +11,9 @@ Resources:
         "queueUrl": "${Queue}",
         "deadLetterUrl": "${DeadLetterQueue}",
         "reconcileFunction": "${ReconcileLambdaFunction}",
-        "reconcileRoleArn": "${ReconcileRole.Arn}"}
+        "reconcileRoleArn": "${ReconcileRole.Arn}",
+        "watchFunction": "${WatchLambdaFunction}",
+        "watchRoleArn": "${WatchRole.Arn}"}
 
 Outputs:
   AuditUrl:
@@ -26,5 +28,10 @@ Outputs:
   ReconcileRoleArn:
     Description: The role that each EKS cluster's account must trust
     Value: !GetAtt ReconcileRole.Arn
+  WatchFunction:
+    Value: !Ref WatchLambdaFunction
+  WatchRoleArn:
+    Description: The role that an EKS cluster's account must also trust for the watch feed
+    Value: !GetAtt WatchRole.Arn
   AlarmTopicArn:
     Value: !If [MakesTopic, !Ref AlarmTopic, !Ref AlarmTopicArn]

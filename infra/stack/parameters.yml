@@ -9,11 +9,11 @@ Parameters:
     AllowedPattern: '[a-z][-a-z0-9]{0,19}'
     ConstraintDescription: must be at most 20 lower-case letters, digits and "-", starting with a letter
   SubnetIds:
-    Description: Private subnets for reconcile, separated by commas. Empty for no VPC.
+    Description: Private subnets for reconcile and watch, separated by commas. Empty for no VPC.
     Type: CommaDelimitedList
     Default: ${param:SubnetIds, ''}
   SecurityGroupIds:
-    Description: Security groups for reconcile, separated by commas. Needed with SubnetIds.
+    Description: Security groups for reconcile and watch, separated by commas. Needed with SubnetIds.
     Type: CommaDelimitedList
     Default: ${param:SecurityGroupIds, ''}
   AlarmTopicArn:

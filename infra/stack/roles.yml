@@ -27,7 +27,8 @@ Resources:
                   - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/reroll/${Stage}/defaults
                   - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/reroll/${Stage}/clusters
                   - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/reroll/${Stage}/clusters/*
-              - Sid: SendNotices
+              - &sendNotices
+                Sid: SendNotices
                 Effect: Allow
                 Action: sqs:SendMessage
                 Resource: !GetAtt Queue.Arn
@@ -66,15 +67,18 @@ Resources:
                   Action: sqs:SendMessage
                   Resource: [!GetAtt Queue.Arn, !GetAtt DeadLetterQueue.Arn]
                 # In any account, so that a new one needs no redeploy. The role there decides whom it trusts.
-                - Sid: AssumeClusterRoles
+                - &assumeClusterRoles
+                  Sid: AssumeClusterRoles
                   Effect: Allow
                   Action: sts:AssumeRole
                   Resource: !Sub arn:${AWS::Partition}:iam::*:role/reroll/${Stage}/*
-                - Sid: DescribeOwnClusters
+                - &describeOwnClusters
+                  Sid: DescribeOwnClusters
                   Effect: Allow
                   Action: eks:DescribeCluster
                   Resource: !Sub arn:${AWS::Partition}:eks:*:${AWS::AccountId}:cluster/*
-          - PolicyName: vpc
+          - &vpc
+            PolicyName: vpc
             PolicyDocument:
               Version: '2012-10-17'
               Statement:
@@ -96,3 +100,38 @@ Resources:
                   Resource: '*'
                   Condition: { 'Null': { lambda:SourceFunctionArn: 'false' } }
         - [*reconcile]
+
+  # It reaches clusters as reconcile does, but takes no notice from the queue and reads no notification URL.
+  WatchRole:
+    Type: AWS::IAM::Role
+    Properties:
+      # Clusters' accounts trust this name too.
+      RoleName: !Sub reroll-${Stage}-${AWS::Region}-watch
+      AssumeRolePolicyDocument: *lambda
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
+      Policies: !If
+        - InVpc
+        - - &watch
+            PolicyName: watch
+            PolicyDocument:
+              Version: '2012-10-17'
+              Statement:
+                - Sid: Log
+                  Effect: Allow
+                  Action: [logs:CreateLogStream, logs:PutLogEvents]
+                  Resource: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/aws/lambda/reroll-${Stage}-watch:*
+                - *readEntries
+                - Sid: ReadCredentials
+                  Effect: Allow
+                  Action: ssm:GetParameter
+                  Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/reroll/${Stage}/credentials/*
+                - *sendNotices
+                - *assumeClusterRoles
+                - *describeOwnClusters
+                # A run serves 50 clusters, and starts another for each further 50.
+                - Sid: InvokeItself
+                  Effect: Allow
+                  Action: lambda:InvokeFunction
+                  Resource: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:reroll-${Stage}-watch
+          - *vpc
+        - [*watch]

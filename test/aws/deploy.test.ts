@@ -16,7 +16,9 @@ afterAll(() => Promise.all([moto?.stop(), service?.remove()]));
 test('a deploy makes the stack, and publishes where its parts are', async () => {
   const { Parameter } = await cli.aws('ssm', 'get-parameter', '--name', '/reroll/test/stack');
   const stack = JSON.parse(Parameter.Value);
-  const { Configuration } = await cli.aws('lambda', 'get-function', '--function-name', 'reroll-test-reconcile');
+  const [{ Configuration }, { Configuration: watch }] = await Promise.all(
+    ['reconcile', 'watch'].map((name) => cli.aws('lambda', 'get-function', '--function-name', `reroll-test-${name}`)),
+  );
   expect(stack).toEqual({
     version: 1,
     auditUrl: expect.stringMatching(/^https:\/\/.+\.execute-api\.us-east-1\.amazonaws\.com\/audit$/),
@@ -24,13 +26,12 @@ test('a deploy makes the stack, and publishes where its parts are', async () => 
     deadLetterUrl: expect.stringMatching(/\/reroll-test-dead-letters$/),
     reconcileFunction: Configuration.FunctionName,
     reconcileRoleArn: Configuration.Role,
+    watchFunction: watch.FunctionName,
+    watchRoleArn: watch.Role,
   });
-  expect(Configuration.Environment.Variables).toEqual({
-    REROLL_STAGE: 'test',
-    REROLL_REGISTRY: 'ssm:/reroll/test',
-    REROLL_QUEUE_URL: stack.queueUrl,
-    REROLL_DEAD_LETTER_URL: stack.deadLetterUrl,
-  });
+  const shared = { REROLL_STAGE: 'test', REROLL_REGISTRY: 'ssm:/reroll/test', REROLL_QUEUE_URL: stack.queueUrl };
+  expect(Configuration.Environment.Variables).toEqual({ ...shared, REROLL_DEAD_LETTER_URL: stack.deadLetterUrl });
+  expect(watch.Environment.Variables).toEqual(shared);
 });
 
 test('the plain template makes a second stack beside it, which alone may join a VPC', async () => {
@@ -38,10 +39,14 @@ test('the plain template makes a second stack beside it, which alone may join a 
   const vpc = { SubnetIds: 'subnet-0a1b2c3d', SecurityGroupIds: 'sg-0a1b2c3d' };
   const template = service.file('cloudformation/reroll.json');
   const outputs = await cli.createStack('reroll-private', template, { Stage: 'private', CodeBucket: 'code', ...vpc });
-  expect(outputs).toMatchObject({ ReconcileFunction: 'reroll-private-reconcile' });
+  expect(outputs).toMatchObject({
+    ReconcileFunction: 'reroll-private-reconcile',
+    WatchFunction: 'reroll-private-watch',
+  });
 
-  const policies = async (stage) =>
-    (await cli.aws('iam', 'list-role-policies', '--role-name', `reroll-${stage}-us-east-1-reconcile`)).PolicyNames;
-  expect(await policies('private')).toEqual(['reconcile', 'vpc']);
-  expect(await policies('test')).toEqual(['reconcile']);
+  const policies = async (stage, role) =>
+    (await cli.aws('iam', 'list-role-policies', '--role-name', `reroll-${stage}-us-east-1-${role}`)).PolicyNames;
+  for (const role of ['reconcile', 'watch']) {
+    expect(await Promise.all([policies('private', role), policies('test', role)])).toEqual([[role, 'vpc'], [role]]);
+  }
 });

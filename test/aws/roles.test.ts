@@ -1,11 +1,12 @@
 import { readdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, onTestFailed, test, vi } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFailed, onTestFinished, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { openStore } from '../../src/fleet/store.ts';
 import { hashToken } from '../../src/fleet/token.ts';
 import { putCredentials, putEntry } from '../../src/fleet/write.ts';
 import { openPool } from '../../src/local/functions/pool.ts';
+import { until } from '../../src/local/until.ts';
 import { auditEvent, eventList, logBatch } from '../support/audit.ts';
 import { openAws, openService } from '../support/aws-package.ts';
 import { awsTools } from '../support/aws-tools.ts';
@@ -17,7 +18,7 @@ import { ROOT, run } from '../support/run.ts';
 const ACCOUNT = '123456789012';
 const parameter = (name) => `arn:aws:ssm:us-east-1:${ACCOUNT}:parameter${name}`;
 
-let moto, front, service, cli, tls, ingest, downCluster, outputs, eksOutputs;
+let moto, front, service, cli, tls, ingest, downCluster, outputs, eksOutputs, watchedOutputs, store;
 const pools = [];
 const statements = new Map();
 const exercised = new Set();
@@ -56,10 +57,10 @@ function allows(roleArn, action, resource) {
 }
 
 /** Runs a function of the stack from its shipped zip, with the handler and the environment that its template gives. */
-async function startShipped(name) {
+async function startShipped(name, { timeout = 60_000, env: more } = {}) {
   const { Functions } = await cli.aws('lambda', 'list-functions');
-  const { Handler, Environment, Role } = Functions.find(({ FunctionName }) =>
-    FunctionName.toLowerCase().includes(name.slice(0, 6)),
+  const { FunctionName, Handler, Environment, Role } = Functions.find((one) =>
+    one.FunctionName.toLowerCase().includes(name.slice(0, 6)),
   );
   const zip = (await readdir(service.file('cloudformation'))).find((file) => file.startsWith(name));
   const folder = join(service.path, name);
@@ -68,12 +69,14 @@ async function startShipped(name) {
     ...Object.fromEntries(Object.entries(process.env).filter(([key]) => key.startsWith('AWS_'))),
     AWS_ENDPOINT_URL: front.endpoint,
     NODE_EXTRA_CA_CERTS: join(service.path, 'ca.pem'),
+    AWS_LAMBDA_FUNCTION_NAME: FunctionName,
     ...Environment.Variables,
+    ...more,
   };
   const bundle = join(folder, Handler.replace(/\.handler$/, '.mjs'));
   const lines = [];
   onTestFailed(() => console.error(lines.join('\n')));
-  const pool = openPool({ name, bundle, env, size: 1, timeout: 60_000, onLine: (line) => lines.push(line) });
+  const pool = openPool({ name, bundle, env, size: 1, timeout, onLine: (line) => lines.push(line) });
   pools.push(pool);
   await readRole(Role);
   front.calls.length = 0;
@@ -115,7 +118,15 @@ beforeAll(async () => {
     AuditUrl: `${ingest.url}/audit`,
     ReconcileRoleArn: outputs.ReconcileRoleArn,
   });
-  await readRole(eksOutputs.AccessRoleArn);
+  watchedOutputs = await cli.createStack('watched', join(ROOT, 'infra/eks-cluster.yml'), {
+    Stage: 'test',
+    Feed: 'watch',
+    ClusterId: 'watched',
+    ClusterName: 'Shop',
+    ReconcileRoleArn: outputs.ReconcileRoleArn,
+    WatchRoleArn: outputs.WatchRoleArn,
+  });
+  await Promise.all([eksOutputs, watchedOutputs].map(({ AccessRoleArn }) => readRole(AccessRoleArn)));
   // moto tries to run reconcile in Docker for each message, and only a new queue is rid of that trigger.
   await cli.text('sqs', 'delete-queue', '--queue-url', outputs.QueueUrl);
   await cli.text('sqs', 'create-queue', '--queue-name', 'reroll-test');
@@ -141,7 +152,7 @@ beforeAll(async () => {
   );
 
   vi.stubEnv('AWS_ENDPOINT_URL', moto.endpoint);
-  const store = openStore('ssm:/reroll/test');
+  store = openStore('ssm:/reroll/test');
   const eks = { name: 'Shop', region: 'us-east-1' };
   await putEntry(store, 'shop', {
     address: { eks: { ...eks, roleArn: eksOutputs.AccessRoleArn } },
@@ -218,6 +229,54 @@ test("reconcile's role, and the cluster's, allow its calls", async () => {
 
   expect(allows(role, 'ssm:GetParameter', parameter('/reroll/test/notify/ops'))).toBe(true);
   expect(allows(role, 'ssm:GetParameter', parameter('/reroll/other/credentials/self-managed'))).toBe(false);
+  expect(allows(role, 'sts:AssumeRole', `arn:aws:iam::${ACCOUNT}:role/administrator`)).toBe(false);
+});
+
+test('an EKS cluster on the watch feed gets no forwarder, and only its role trusts watch', async () => {
+  const { StackResources } = await cli.aws('cloudformation', 'describe-stack-resources', '--stack-name', 'watched');
+  // moto makes no access entry, and leaves an empty row for each resource that it does not make.
+  expect(StackResources.flatMap(({ LogicalResourceId }) => LogicalResourceId ?? [])).toEqual(['AccessRole']);
+  const trusted = async ({ AccessRoleArn }) => {
+    const { Role } = await cli.aws('iam', 'get-role', '--role-name', AccessRoleArn.split('/').at(-1));
+    return Role.AssumeRolePolicyDocument.Statement.map(({ Condition }) => Condition.ArnEquals['aws:PrincipalArn']);
+  };
+  expect(await trusted(watchedOutputs)).toEqual([[outputs.ReconcileRoleArn, outputs.WatchRoleArn]]);
+  expect(await trusted(eksOutputs)).toEqual([outputs.ReconcileRoleArn]);
+});
+
+test("watch's role, and the cluster's, allow its calls, and no notification URL or other function", async () => {
+  const lambda = await serve(() => [202]);
+  onTestFinished(lambda.stop);
+  const { invoke, role } = await startShipped('watch', {
+    timeout: 15_000,
+    env: { AWS_ENDPOINT_URL_LAMBDA: lambda.url },
+  });
+  const tick = { source: 'aws.events', 'detail-type': 'Scheduled Event', time: new Date().toISOString(), detail: {} };
+  await invoke(tick);
+  expect(expectAllowed(role)).toEqual(new Set(['GetParameter', 'GetParametersByPath']));
+
+  const eks = { name: 'Shop', region: 'us-east-1' };
+  const settings = { feed: 'watch' };
+  await putEntry(store, 'a-role', { address: { eks: { ...eks, roleArn: watchedOutputs.AccessRoleArn } }, settings });
+  await putEntry(store, 'a-own-account', { address: { eks }, settings });
+  for (let at = 0; at < 49; at++) await putEntry(store, `b-${at}`, { address: front.cluster, settings });
+  await putCredentials(store, 'b-0', { token: 'watch' });
+  await until('a run to start another', async () => (await invoke(tick), lambda.requests.length > 0));
+  expect(downCluster.requests.map(({ headers }) => headers.authorization)).toContain('Bearer watch');
+  expect(expectAllowed(role)).toEqual(
+    new Set(['GetParameter', 'GetParametersByPath', 'AssumeRole', 'DescribeCluster']),
+  );
+
+  const mayInvoke = (name) =>
+    allows(role, 'lambda:InvokeFunction', `arn:aws:lambda:us-east-1:${ACCOUNT}:function:${name}`);
+  expect(lambda.requests.map(({ url }) => mayInvoke(url.split('/').at(-2)))).toEqual([true]);
+  exercised.add('Invoke');
+  expect(mayInvoke(outputs.ReconcileFunction)).toBe(false);
+  const queue = `arn:aws:sqs:us-east-1:${ACCOUNT}:reroll-test`;
+  expect(allows(role, 'sqs:SendMessage', queue)).toBe(true);
+  expect(allows(role, 'sqs:ReceiveMessage', queue)).toBe(false);
+  expect(allows(role, 'sqs:SendMessage', `${queue}-dead-letters`)).toBe(false);
+  expect(allows(role, 'ssm:GetParameter', parameter('/reroll/test/notify/ops'))).toBe(false);
   expect(allows(role, 'sts:AssumeRole', `arn:aws:iam::${ACCOUNT}:role/administrator`)).toBe(false);
 });
 

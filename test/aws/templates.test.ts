@@ -7,6 +7,7 @@ import { MAX_DELAY } from '../../src/model/limits.ts';
 import { KINDS, NAMESPACES, SOURCES } from '../../src/model/kinds.ts';
 import { METRIC_NAMESPACE, METRICS } from '../../src/model/metrics.ts';
 import { parseNotice } from '../../src/model/notice.ts';
+import RELEASED from '../fixtures/formats/release-2cc6211/templates.json' with { type: 'json' };
 import { openService } from '../support/aws-package.ts';
 import { awsTools } from '../support/aws-tools.ts';
 import { serve } from '../support/http.ts';
@@ -75,6 +76,19 @@ test('the plain template is tied to no stage', () => {
   expect(JSON.stringify([plain.Resources, plain.Outputs])).not.toContain('packaged');
 });
 
+test.for(Object.keys(RELEASED))('%s updates a stack of release 2cc6211 in place, with the same parameters', (name) => {
+  const [before, now] = [RELEASED[name], name === 'reroll.json' ? plain : eks];
+  // A changed logical id or physical name would replace the resource.
+  expect(now).toMatchObject({ Resources: before.Resources, Outputs: before.Outputs });
+  expect(Object.keys(now.Parameters)).toEqual(expect.arrayContaining(Object.keys(before.Parameters)));
+  for (const [key, { Type, Default, AllowedValues }] of Object.entries(now.Parameters)) {
+    const old = before.Parameters[key];
+    expect(Default !== undefined || (old !== undefined && old.Default === undefined), key).toBe(true);
+    expect(Type, key).toBe(old?.Type ?? Type);
+    expect(AllowedValues ?? [], key).toEqual(expect.arrayContaining(old?.AllowedValues ?? []));
+  }
+});
+
 test('a param sets its parameter, and a mistyped one is refused', async () => {
   expect(compiled.Parameters.MaxConcurrency.Default).toBe('7');
   const other = await openService(aws.url);
@@ -87,10 +101,12 @@ test('no allowed action has a wildcard, and only Lambda itself may act on every 
   const allowed = statementsOf([compiled, eks]).filter(({ Effect }) => Effect === 'Allow');
   expect(allowed.flatMap(({ Action }) => Action).filter((action) => !/^[a-z0-9]+:[A-Za-z]+$/.test(action))).toEqual([]);
   const everywhere = allowed.filter(({ Resource, Principal }) => [Resource, Principal].flat().includes('*'));
-  expect(everywhere.map(({ Sid }) => Sid)).toEqual(['LambdaMayAttach']);
-  expect(statementsOf(compiled)).toContainEqual(
-    expect.objectContaining({ Effect: 'Deny', Action: everywhere[0].Action }),
-  );
+  expect(everywhere.map(({ Sid }) => Sid)).toEqual(['LambdaMayAttach', 'LambdaMayAttach']);
+  for (const role of [compiled.Resources.ReconcileRole, compiled.Resources.WatchRole]) {
+    expect(statementsOf(role)).toContainEqual(
+      expect.objectContaining({ Effect: 'Deny', Action: everywhere[0].Action }),
+    );
+  }
   expect(JSON.stringify([compiled, eks])).not.toContain('ManagedPolicyArns');
 });
 
@@ -137,6 +153,25 @@ test('the schedule sends a fleet notice', () => {
   expect(notice).toEqual({ ok: true, value: { version: 1, scope: 'fleet', tick: { at, seconds: 60 } } });
 });
 
+test('watch starts each minute, outlasts that minute, and is neither retried nor started late', () => {
+  const {
+    WatchLambdaFunction,
+    WatchEventsRuleSchedule1: rule,
+    WatchLambdaEvConf,
+    ReconcileLambdaFunction,
+  } = plain.Resources;
+  expect(rule.Properties).toMatchObject({ ScheduleExpression: 'cron(* * * * ? *)', State: 'ENABLED' });
+  // With no input of its own, the rule passes on the ScheduledEvent.
+  expect(rule.Properties.Targets).toEqual([
+    { Id: expect.any(String), Arn: { 'Fn::GetAtt': ['WatchLambdaFunction', 'Arn'] } },
+  ]);
+  expect(WatchLambdaFunction.Properties).toMatchObject({
+    Timeout: 70,
+    VpcConfig: ReconcileLambdaFunction.Properties.VpcConfig,
+  });
+  expect(WatchLambdaEvConf.Properties).toMatchObject({ MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60 });
+});
+
 test('alarms and the dashboard use only metrics that the functions emit', () => {
   const ours = propertiesOf(plain, 'CloudWatch::Alarm').filter(({ Namespace }) => Namespace !== 'AWS/SQS');
   for (const alarm of ours) {
@@ -151,6 +186,7 @@ test('alarms and the dashboard use only metrics that the functions emit', () => 
     .filter(([namespace]) => namespace === METRIC_NAMESPACE);
   const used = [...ours.map(({ MetricName }) => MetricName), ...shown.map(([, name]) => name)];
   expect(used).toContain('SweepFailures');
+  expect(used.filter((name) => name === 'WatchFailures')).toHaveLength(2);
   expect(used.filter((name) => !(name in METRICS))).toEqual([]);
   expect(plain.Resources.OldQueueAlarm.Properties.Threshold * 1000).toBeGreaterThan(MAX_DELAY);
 });
