@@ -3,7 +3,9 @@ import { join } from 'node:path';
 import { generate } from 'selfsigned';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
+import { disconnect } from '../../src/cli/connect/disconnect.ts';
 import { openCluster } from '../../src/cluster/api.ts';
+import { openStore } from '../../src/fleet/store.ts';
 import { ADMIN_TIMEOUT } from '../../src/local/administrator.ts';
 import { until } from '../../src/local/until.ts';
 import oldPolicy from '../fixtures/formats/release-2cc6211/update-policy.json' with { type: 'json' };
@@ -73,6 +75,7 @@ afterAll(async () => {
 test.concurrent.for([
   ['--client-cert client.crt', 'give --client-cert and --client-key together'],
   ['--ca settings.yaml', 'expected PEM text'],
+  ['--feed webhook', 'Allowed choices are audit, watch, none'],
   ['--eks shop', 'needs both --eks and --eks-region'],
   ['--server http://127.0.0.1', 'expected an https URL'],
   ['--settings client.key', 'client.key, line 1'],
@@ -111,6 +114,59 @@ test('connect starts the first sweep, which adopts a workload with neither a fee
   expect(await seen.rollouts(early)).toBe(0);
 });
 
+const ownSettings = async () => JSON.parse(await stack.store.get(`clusters/${id}`)).settings;
+const served = () =>
+  until('the queue to be served', async () => (await stack.queue.pending({ cluster: id })).length === 0);
+
+/** Until there is a checkpoint, each run of watch that starts asks for a sweep. */
+async function watchedAndIdle() {
+  const inSystem = cluster.admin('reroll-system');
+  await until('a checkpoint', async () => (await inSystem.get(configMap('reroll-feed', {}))).data[`watch.${id}`]);
+  await until('a heartbeat', async () => /ok +feed +the last heartbeat/.test((await reroll('check', id)).stdout));
+  await served();
+}
+
+/** Installs a workload, and gives a step that edits its config and expects exactly one more rollout. */
+async function editable(name) {
+  const config = configMap(name, { edits: '0' });
+  const workload = deployment(name, { reads: [config] });
+  await admin.apply(config, workload);
+  await seen.current(workload);
+  await reroll('sweep', id);
+  await until('the record', () => seen.record(workload));
+  let edits = 0;
+  return async (meanwhile = async () => undefined) => {
+    await admin.edit(config, { edits: `${++edits}` });
+    await meanwhile();
+    await seen.current(workload);
+    await served();
+    expect(await seen.rollouts(workload)).toBe(edits);
+  };
+}
+
+async function changeFeed(feed) {
+  const before = await ownSettings();
+  const result = await reroll('connect', id, '--feed', feed);
+  expect(result).toMatchObject({ code: 0 });
+  expect(await ownSettings()).toEqual({ ...before, feed });
+  return result.stderr;
+}
+
+test('from no feed to the watch feed, edits before and after roll once, with no token and no file', async () => {
+  const edit = await editable('watched');
+  await served();
+  await edit(async () => expect(await changeFeed('watch')).toContain('The watch function takes it up'));
+  expect(JSON.parse(await stack.store.get(`clusters/${id}`)).tokenHashes).toEqual([]);
+  expect(await readdir(folder.path)).not.toContain(`reroll-${id}`);
+
+  await watchedAndIdle();
+  const since = Date.now();
+  await edit();
+  expect((await sweepsSent()).filter(({ at }) => at >= since)).toEqual([]);
+  expect(await reroll('check', id)).toMatchObject({ code: 0 });
+  await changeFeed('none');
+});
+
 test('a connected cluster, audited with the files that connect wrote, gets a rollout', async () => {
   const connected = await reroll('connect', id, '--settings', 'settings.yaml');
   expect(connected).toMatchObject({ code: 0, stdout: '' });
@@ -130,6 +186,18 @@ test('a connected cluster, audited with the files that connect wrote, gets a rol
   await until('the record', () => seen.record(web));
   await admin.edit(source, { colour: 'blue' });
   await seen.current(web);
+  expect(await seen.rollouts(web)).toBe(1);
+});
+
+test('from the audit feed to the watch feed and back, each edit rolls once, and nothing else does', async () => {
+  const edit = await editable('switched');
+  const token = await readToken();
+  // The API server goes on posting, so the watch feed's events come twice.
+  await edit(async () => expect(await changeFeed('watch')).toContain('Its audit token stays valid'));
+  await edit();
+  await edit(async () => expect(await changeFeed('audit')).toContain('It keeps its audit token'));
+  await edit();
+  expect(await readToken()).toBe(token);
   expect(await seen.rollouts(web)).toBe(1);
 });
 
@@ -247,4 +315,24 @@ test('disconnect asks first, removes all, leaves the workloads alone, and can be
     undefined,
   ]);
   expect((await admin.get(web)).spec).toEqual(before);
+});
+
+test('disconnect of a cluster that is being watched leaves no dead letter', async () => {
+  // The API server's audit token went with the old entry, so only the watch feed makes notices.
+  expect(await reroll('connect', id, '--feed', 'watch')).toMatchObject({ code: 0 });
+  await watchedAndIdle();
+  // A notice makes the function read the entry, so that it has it cached when the removals begin.
+  await admin.apply(configMap('unread', { a: 'b' }));
+  await until('its notice', async () =>
+    (await stack.queue.sent({ cluster: id })).some(({ body }) => body.includes('unread')),
+  );
+  await served();
+  const [since, dead] = [Date.now(), await stack.queue.deadLetters({ cluster: id })];
+
+  // In this process, since the CLI's start can outlast that cache.
+  await disconnect({ id, store: openStore(stack.file.registry), say: () => undefined }, admin.api);
+  await until('the Namespace to go', async () => (await admin.get(system)) === undefined);
+  await served();
+  expect((await stack.queue.sent({ cluster: id })).filter(({ at }) => at >= since)).toEqual([]);
+  expect(await stack.queue.deadLetters({ cluster: id })).toEqual(dead);
 });
