@@ -19,13 +19,17 @@ export const parametersOf = (seed, index) => ({
   unbiased: true,
 });
 
+export const onFeed = (feed, history) => ({ ...history, settings: { ...history.settings, feed } });
+
 /** Gives how often each finding came, and for each the first few histories that have it. */
-export async function tally(suite, seed, indexes) {
+export async function tally(suite, feed, seed, indexes) {
   const { arbitrary, run } = SUITES[suite];
   const found = {};
   for (const index of indexes) {
     const [history] = await fc.sample(arbitrary, parametersOf(seed, index));
-    const { findings } = await run(history).catch((error) => ({ findings: [`${error.message}: no named case`] }));
+    const { findings } = await run(onFeed(feed, history)).catch((error) => ({
+      findings: [`${error.message}: no named case`],
+    }));
     for (const finding of findings) {
       const entry = (found[finding] ??= { count: 0, examples: [] });
       entry.count++;

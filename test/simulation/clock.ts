@@ -44,3 +44,5 @@ export const second = (time) => Math.floor(time / 1000);
 
 /** As Kubernetes writes a time. */
 export const timestamp = (time) => new Date(second(time) * 1000).toISOString();
+
+export const endOfPeriod = (time, period) => (Math.floor(time / period) + 1) * period;

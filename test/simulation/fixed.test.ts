@@ -19,9 +19,11 @@ import {
   remove,
   removeKey,
   replace,
+  replayed,
   restartContainer,
   sweep,
   undo,
+  WATCH,
 } from './script.ts';
 
 const UNMANAGED = { optedIn: false };
@@ -241,7 +243,32 @@ const FROM_FAILURES = {
   ],
 };
 
-test.each(Object.entries({ ...BY_RULE, ...FROM_FAILURES }))('%s', async (_, [restarts, history, ...findings]) => {
-  const { timeline, seen: _seen, ...result } = await run(history);
-  expect(result, timeline()).toEqual({ violations: [], findings, restarts: [restarts] });
-});
+const SLOW_PASSES = (pass) => (pass >= 3 ? { at: 0, stalls: 6000 } : {});
+
+const ON_THE_WATCH_FEED = {
+  'a release whose events are replayed': [
+    0,
+    history([edit(LATER, 'a', '2', replayed(8000)), release(50, 2, replayed(8000))], WATCH),
+  ],
+  'a release whose events all come late': [
+    0,
+    history([edit(LATER, 'a', '2', late(30_000)), release(50, 2, late(30_000))], WATCH),
+  ],
+  'a release that removes a key, and whose passes are slow': [
+    0,
+    history([removeKey(LATER, 'b'), release(50, 2)], { ...WATCH, passes: SLOW_PASSES }),
+  ],
+  'a release, then a removal, and slow passes': [
+    1,
+    history([release(LATER, 2), removeKey(3000, 'b')], { ...WATCH, passes: SLOW_PASSES }),
+  ],
+  'a removal that is replayed after its restart': [1, history([removeKey(LATER, 'b', replayed(30_000))], WATCH)],
+};
+
+test.each(Object.entries({ ...BY_RULE, ...FROM_FAILURES, ...ON_THE_WATCH_FEED }))(
+  '%s',
+  async (_, [restarts, history, ...findings]) => {
+    const { timeline, seen: _seen, ...result } = await run(history);
+    expect(result, timeline()).toEqual({ violations: [], findings, restarts: [restarts] });
+  },
+);

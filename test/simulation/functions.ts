@@ -65,15 +65,15 @@ export class Functions {
   }
 
   #retry(message, delay) {
-    if (message.receives < MAX_RECEIVES) this.world.feed.deliver(message, delay);
-    else this.world.feed.lost++;
+    if (message.receives < MAX_RECEIVES) this.world.queue.deliver(message, delay);
+    else this.world.queue.lost++;
   }
 
   /** A pass that cannot finish sends its own notices again. */
   #send(pass, item) {
     const own = pass.messages.find(({ notice }) => isSameNotice(notice, item.notice));
     if (own) pass.unfinished = true;
-    this.world.feed.send(item, own?.audited);
+    this.world.queue.send(item, own?.audited);
   }
 
   #contextOf(pass) {
@@ -96,7 +96,7 @@ export class Functions {
       fleet: { api: async () => api, registry: { get: async () => ({ ok: true, value: world.cluster }) } },
       queue: {
         send: (items) => this.#step(pass, { send: items }, () => items.forEach((one) => this.#send(pass, one))),
-        deadLetter: (letter) => this.#step(pass, { letter }, () => world.feed.lost++),
+        deadLetter: (letter) => this.#step(pass, { letter }, () => world.queue.lost++),
       },
       log: { info: nothing, warn: nothing, error },
       metrics: { add: nothing },
@@ -131,7 +131,7 @@ const describe = ({ scope, writes, sweep, dueAt }) =>
   [
     sweep && `${scope} sweep`,
     dueAt && 'requeue',
-    ...(writes ?? []).map(({ verb, name, at }) => `${verb} ${name} ${at.slice(14, -1)}`),
+    ...(writes ?? []).map(({ verb, name, at, receivedAt }) => `${verb} ${name} ${(at ?? receivedAt).slice(14, -1)}`),
   ]
     .filter(Boolean)
     .join();

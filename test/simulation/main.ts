@@ -4,14 +4,17 @@ import { once } from 'node:events';
 import { parseArgs } from 'node:util';
 import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
 import * as fc from 'fast-check';
-import { limitOf, parametersOf, SUITES, tally } from './campaign.ts';
+import { limitOf, onFeed, parametersOf, SUITES, tally } from './campaign.ts';
 
-async function runAll({ suite, seed, runs, jobs }) {
-  console.log(`${runs} histories of the suite ${suite}, from the seed ${seed}`);
+async function runAll({ suite, feed, seed, runs, jobs }) {
+  console.log(`${runs} histories of the suite ${suite} on the ${feed} feed, from the seed ${seed}`);
   const parts = await Promise.all(
     Array.from({ length: jobs }, async (_, job) => {
       const indexes = Array.from({ length: runs }, (_, index) => index).filter((index) => index % jobs === job);
-      const [found] = await once(new Worker(import.meta.filename, { workerData: [suite, seed, indexes] }), 'message');
+      const [found] = await once(
+        new Worker(import.meta.filename, { workerData: [suite, feed, seed, indexes] }),
+        'message',
+      );
       return Object.entries(found);
     }),
   );
@@ -26,11 +29,11 @@ async function runAll({ suite, seed, runs, jobs }) {
   console.log(process.exitCode ? 'Failed. To see one history: --seed SEED --show NUMBER' : 'Passed.');
 }
 
-async function show({ suite, seed, index, finding }) {
+async function show({ suite, feed, seed, index, finding }) {
   const { arbitrary, run } = SUITES[suite];
   let smallest = [`History ${index} has no finding with "${finding}".`];
   const lacksFinding = async (history) => {
-    const { findings, violations, timeline } = await run(history);
+    const { findings, violations, timeline } = await run(onFeed(feed, history));
     if (!findings.some((one) => one.includes(finding))) return true;
     smallest = [JSON.stringify(history), timeline(), ...findings, ...violations];
     return false;
@@ -45,6 +48,7 @@ if (isMainThread) {
   const { values } = parseArgs({
     options: {
       suite: text('decision'),
+      feed: text('audit'),
       runs: text(10_000),
       seed: text(Date.now() % 1e9),
       jobs: text(availableParallelism()),
@@ -54,6 +58,7 @@ if (isMainThread) {
   });
   const [seed, runs, jobs, index] = [values.seed, values.runs, values.jobs, values.show].map(Number);
   if (!(values.suite in SUITES)) throw new Error(`--suite: expected ${Object.keys(SUITES).join(' or ')}`);
+  if (!['audit', 'watch'].includes(values.feed)) throw new Error('--feed: expected audit or watch');
   if (![seed, runs, jobs].every((one) => Number.isInteger(one) && one > 0))
     throw new Error('--seed, --runs and --jobs take whole numbers above 0');
   await (values.show ? show({ ...values, seed, index }) : runAll({ ...values, seed, runs, jobs }));

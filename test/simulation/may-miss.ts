@@ -10,8 +10,15 @@ import {
   lastCheckBefore,
   passFor,
   removedKeys,
+  wasReported,
   writesByOthers,
 } from './past.ts';
+
+const wasReplaced = (workload) => workload.writes.some(({ by }) => by === 'replace');
+
+/** Removing keys that no check has seen leaves the fingerprint as it was. */
+const wereNeverSeen = (keys, source, check, write) =>
+  source.valuesBetween(check.at, write.at).some((data) => keys.every((key) => !(key in (data ?? {}))));
 
 /** Reroll cannot know of these, so it may call the pods current. */
 const UNKNOWABLE = {
@@ -21,20 +28,25 @@ const UNKNOWABLE = {
       ((pod.blocked || write.verb === 'create' || !lastCheckBefore(workload, source, write.at)) &&
         second(write.at) === second(pod.startedAt))),
 
+  'A removal that only a watch reports': ({ workload, source }, write) => {
+    const removed = removedKeys(write);
+    if (workload.world.cluster.settings.feed !== 'watch' || removed.length === 0) return false;
+    if (!wasReported(workload, write) || !isAmidChanges(workload, source, write)) return false;
+    const check = lastCheckBefore(workload, source, write.at);
+    return !check || wasReplaced(workload) || wereNeverSeen(removed, source, check, write);
+  },
+
   'A removal with no notice': ({ workload, source }, write) => {
     const removed = removedKeys(write);
     if (removed.length === 0 || !isAmidChanges(workload, source, write)) return false;
     const unnoticed = isUnnoticed(workload, source, write);
     const check = lastCheckBefore(workload, source, write.at);
-    if (!check || workload.writes.some(({ by }) => by === 'replace')) return unnoticed;
-    // A key that no check has seen leaves the fingerprint as it was, so its notice must come with the release's.
-    const neverSeen = source
-      .valuesBetween(check.at, write.at)
-      .some((data) => removed.every((key) => !(key in (data ?? {}))));
+    if (!check || wasReplaced(workload)) return unnoticed;
     const firstPass = workload.world.functions.passes.find((pass) =>
       pass.reads.some((read) => read.source === source && read.at >= write.at),
     );
-    if (neverSeen) return unnoticed || passFor(workload, write) !== firstPass;
+    // The notice must then come with the release's.
+    if (wereNeverSeen(removed, source, check, write)) return unnoticed || passFor(workload, write) !== firstPass;
     return unnoticed && source.writes.some((other) => other.at < write.at && passFor(workload, other)?.at >= check.at);
   },
 
@@ -77,8 +89,7 @@ const REPORTED = {
   'A change before the first sweep': ({ workload, source }, write) => {
     const { cluster, firstSweepAt = Infinity } = workload.world;
     const predates = workload.writes[0].at < cluster.connectedAt && second(write.at) <= second(firstSweepAt);
-    const erased = workload.writes.some(({ by }) => by === 'replace');
-    return predates && (erased || !lastCheckBefore(workload, source, write.at));
+    return predates && (wasReplaced(workload) || !lastCheckBefore(workload, source, write.at));
   },
 };
 

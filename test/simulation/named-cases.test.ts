@@ -19,6 +19,7 @@ import {
   removeKey,
   sweep,
   undo,
+  WATCH,
 } from './script.ts';
 
 const UNMANAGED = { optedIn: false };
@@ -48,6 +49,11 @@ const TWINS = [
     'A removal with no notice',
     history([edit(LATER, 'a', '2', LOST), edit(0, 'c', '1', LOST), release(2000, 2, LOST), removeKey(5000, 'c', LOST)]),
     history([edit(LATER, 'a', '2', LOST), release(2000, 2, LOST), removeKey(5000, 'c', LOST)]),
+  ],
+  [
+    'A removal that only a watch reports',
+    history([removeKey(LATER, 'b')], { ...WATCH, ...LOST }),
+    history([removeKey(0, 'b', late(LATER))], { ...WATCH, ...LOST }),
   ],
   [
     'A change and its reversal',

@@ -18,6 +18,8 @@ export const writesByOthers = ({ writes }) =>
 
 const carries = (pass, write) => pass.messages.some(({ audited }) => audited.includes(write));
 
+export const wasReported = ({ world }, write) => world.functions.passes.some((pass) => carries(pass, write));
+
 /** The first finished pass that got the notice of a write. */
 export const passFor = ({ world }, write) =>
   world.functions.passes.find((pass) => pass.finishedAt && carries(pass, write));

@@ -2,15 +2,20 @@ import { expect, test } from 'vitest';
 import { limitOf, tally } from './campaign.ts';
 
 test.each([
-  ['decision', 2000],
-  ['pacing', 100],
-  ['wait', 300],
+  ['decision', 'audit', 2000],
+  ['decision', 'watch', 1000],
+  ['pacing', 'audit', 100],
+  ['pacing', 'watch', 50],
+  ['wait', 'audit', 300],
+  ['wait', 'watch', 150],
 ])(
-  '%s: %i random histories break no rule outside the named cases, and no ceiling',
+  '%s, %s feed: %i random histories break no rule outside the named cases, and no ceiling',
   { timeout: 600_000 },
-  async (suite, runs) => {
-    const found = await tally(suite, 1, Array(runs).keys());
+  async (suite, feed, runs) => {
+    const found = await tally(suite, feed, 1, Array(runs).keys());
     const failed = Object.entries(found).filter(([finding, { count }]) => count > limitOf(finding, runs));
-    expect(failed, `To see one: npm run simulate -- --suite ${suite} --seed 1 --show NUMBER`).toEqual([]);
+    expect(failed, `To see one: npm run simulate -- --suite ${suite} --feed ${feed} --seed 1 --show NUMBER`).toEqual(
+      [],
+    );
   },
 );

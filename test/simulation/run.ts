@@ -81,7 +81,7 @@ export function run(history, moreSteps) {
     for (const step of history.steps) await take(namespace, step, moreSteps);
     await restore(namespace);
     await settle();
-    if (world.feed.lost === 0) judgeAtRest();
+    if (world.queue.lost === 0) judgeAtRest();
     // A sweep that fails is dropped, and the next one is its retry.
     world.functions.faults = [];
     await take(namespace, { after: MINUTE, do: 'sweep' });

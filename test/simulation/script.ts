@@ -6,6 +6,10 @@ export const LATER = 100_000;
 export const LOST = { notice: [] };
 export const late = (delay) => ({ notice: [delay] });
 
+export const WATCH = { settings: { feed: 'watch' } };
+/** A later run of watch brings the event, and all after it, once more. */
+export const replayed = (delay) => ({ notice: [0, delay] });
+
 const step = (what, after, fields) => ({ after, do: what, source: APP, ...fields });
 export const edit = (after, key, value, more) => step('edit', after, { key, value, ...more });
 export const removeKey = (after, key, more) => step('remove key', after, { key, ...more });

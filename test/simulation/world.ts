@@ -1,7 +1,9 @@
 import { SYSTEM_NAMESPACE } from '../../src/model/names.ts';
 import { settingsSchema } from '../../src/model/settings.ts';
 import { Clock, timestamp } from './clock.ts';
-import { Feed } from './feed.ts';
+import { AuditFeed } from './audit-feed.ts';
+import { Queue } from './queue.ts';
+import { WatchFeed } from './watch-feed.ts';
 import { Functions } from './functions.ts';
 import { Source } from './cluster/source.ts';
 import { Workload } from './cluster/workload.ts';
@@ -31,7 +33,7 @@ class Namespace {
 
   annotate(annotations, notice) {
     this.annotations = { ...this.annotations, ...annotations };
-    this.world.feed.audit({ resource: 'namespaces', name: this.name }, { verb: 'patch', by: 'kubectl' }, notice);
+    this.world.feed.namespace(this, { verb: 'patch', by: 'kubectl' }, notice);
   }
 
   toJSON() {
@@ -39,7 +41,7 @@ class Namespace {
   }
 }
 
-/** A cluster, its audit feed, the queue and the functions, in memory and in simulated time. */
+/** A cluster, its feed, the queue and the functions, in memory and in simulated time. */
 export class World {
   namespaces = new Map();
   leases = new Map();
@@ -53,7 +55,8 @@ export class World {
   constructor({ settings, controllerLag = 20, auditBatchWait, passes, start = START } = {}) {
     this.clock = new Clock(start);
     this.controllerLag = controllerLag;
-    this.feed = new Feed(this, auditBatchWait);
+    this.queue = new Queue(this);
+    this.feed = settings?.feed === 'watch' ? new WatchFeed(this) : new AuditFeed(this, auditBatchWait);
     this.functions = new Functions(this, passes);
     this.namespace(SYSTEM_NAMESPACE);
     this.key = { metadata: this.identity('reroll-key', LONG_AGO), data: { key: 'bW9kZWw=' } };
@@ -89,7 +92,7 @@ export class World {
   }
 
   sweep() {
-    this.feed.sweep();
+    this.queue.sweep();
   }
 
   nextVersion() {

@@ -29,16 +29,12 @@ export class Source {
     }
   }
 
-  #write(verb, data, deliveries, by = 'helm') {
-    const write = { at: this.world.clock.now, verb, by, before: this.data, after: data };
+  #write(verb, data, deliveries, by = 'helm', isNoOp = false) {
+    const write = { at: this.world.clock.now, verb, by, isNoOp, before: this.data, after: data };
     this.data = data;
-    this.#json = undefined;
+    if (!isNoOp) this.#json = undefined;
     this.writes.push(write);
-    this.world.feed.audit(
-      { resource: `${this.kind}s`, namespace: this.namespace.name, name: this.name },
-      write,
-      deliveries,
-    );
+    this.world.feed.source(this, write, deliveries);
     for (const workload of this.namespace.workloads.values()) workload.pods.startBlocked();
   }
 
@@ -58,7 +54,7 @@ export class Source {
   set(key, value, { by = 'helm', notice } = {}) {
     if (!this.data) return;
     if (this.data[key] !== value) this.#own(by, Object.keys(this.data).length === 0 ? ['.', key] : [key]);
-    this.#write('patch', { ...this.data, [key]: value }, notice, by);
+    this.#write('patch', { ...this.data, [key]: value }, notice, by, this.data[key] === value);
   }
 
   remove(key, { notice } = {}) {
@@ -80,16 +76,20 @@ export class Source {
     return [first, ...this.writes.filter(({ at }) => at >= from && at <= to).map(({ after }) => after)];
   }
 
+  managedFields() {
+    return [...this.#managers].map(([manager, { at, fields }]) => ({
+      manager,
+      time: timestamp(at),
+      fieldsV1: fields.some((field) => field !== 'label') ? { 'f:data': {} } : { 'f:metadata': {} },
+    }));
+  }
+
   toJSON() {
     const encode = (value) => (this.kind === 'secret' ? Buffer.from(value).toString('base64') : value);
     return (this.#json ??= {
       metadata: {
         ...this.world.identity(this.name, this.#createdAt),
-        managedFields: [...this.#managers].map(([manager, { at, fields }]) => ({
-          manager,
-          time: timestamp(at),
-          fieldsV1: fields.some((field) => field !== 'label') ? { 'f:data': {} } : { 'f:metadata': {} },
-        })),
+        managedFields: this.managedFields(),
       },
       data: Object.fromEntries(Object.entries(this.data).map(([key, value]) => [key, encode(value)])),
     });

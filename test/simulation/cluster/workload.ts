@@ -82,8 +82,7 @@ export class Workload {
       this.wake();
     }
     this.writes.push(write);
-    const { group: apiGroup, resource } = this.kind;
-    this.world.feed.audit({ apiGroup, resource, namespace: this.namespace.name, name: this.name }, write, deliveries);
+    this.world.feed.workload(this, write, deliveries);
     return write;
   }
 
@@ -99,7 +98,10 @@ export class Workload {
       this.#awake = false;
       const { revision, status } = sync(this);
       this.revision = revision;
-      if (!isDeepStrictEqual(status, this.object.status)) this.#store({}, { status });
+      if (!isDeepStrictEqual(status, this.object.status)) {
+        this.#store({}, { status });
+        this.world.feed.workload(this);
+      }
       this.world.watch.synced?.(this);
     });
   }

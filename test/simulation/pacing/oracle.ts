@@ -73,7 +73,7 @@ export class PacingOracle {
         this.#update(workload);
       },
       sent: ({ namespace }) => {
-        const { length } = world.feed.requeues(namespace);
+        const { length } = world.queue.requeues(namespace);
         this.mostRequeues = Math.max(this.mostRequeues, length);
         if (length > MOST_REQUEUES) this.violations.push(`requeues pile up: ${length} for ${namespace}`);
       },
@@ -150,7 +150,7 @@ export class PacingOracle {
 
   /** Call it when nothing moves any more: whatever is left undone must give a reason, and a true one. */
   checkReasons() {
-    const { workloads, cluster, feed, namespaces } = this.world;
+    const { workloads, cluster, queue, namespaces } = this.world;
     const failed = (one) => !one.rolledOut || (one.evict && this.#rolling.has(one));
     const isTrue = {
       hold: isHeld,
@@ -171,7 +171,7 @@ export class PacingOracle {
         this.violations.push(`no true reason: ${nameOf(workload)} says ${reason}`);
     }
     for (const name of namespaces.keys())
-      if (feed.requeues(name).length > 1) this.violations.push(`more than one requeue for waiting: ${name}`);
+      if (queue.requeues(name).length > 1) this.violations.push(`more than one requeue for waiting: ${name}`);
   }
 
   /** Call it when nothing is in the way any more. */

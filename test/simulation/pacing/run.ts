@@ -64,7 +64,7 @@ export function runPaced(history) {
     await world.clock.advance(2 * MINUTE);
     for (const one of history.steps) await step(namespaces[(one.namespace ?? 0) % namespaces.length], one);
     await world.clock.advance(10 * MINUTE);
-    if (world.feed.lost > 0) world.sweep();
+    if (world.queue.lost > 0) world.sweep();
     await world.clock.advance(10 * MINUTE);
     // A sweep that fails is dropped, and the next one is its retry.
     world.functions.faults = [];

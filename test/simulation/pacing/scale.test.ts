@@ -11,7 +11,7 @@ test(
         edit(`v${count}`);
         await clock.advance(SECOND);
         const onlyWaits = web.record.reason === 'backoff' && clock.now - web.restarts.at(-1).at > 10 * SECOND;
-        if (onlyWaits) expect(world.feed.requeues('n0')).toHaveLength(1);
+        if (onlyWaits) expect(world.queue.requeues('n0')).toHaveLength(1);
       }
       await clock.runFor(HOUR);
       expect(web.restarts.length).toBeLessThanOrEqual(15);
