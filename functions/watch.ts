@@ -11,6 +11,7 @@ import { openMetrics } from '../src/report/metrics.ts';
 import { watchFleet } from '../src/watch/fleet.ts';
 import { readEnv, STACK_ENV } from './shared/env.ts';
 import { flushing } from './shared/flush.ts';
+import { logging } from './shared/logging.ts';
 
 const env = readEnv(STACK_ENV);
 const fleet = openFleet(env.REROLL_REGISTRY);
@@ -35,5 +36,6 @@ async function run(event: WatchEvent, lambda: LambdaContext): Promise<void> {
 }
 
 export const handler = middy<WatchEvent, void, Error, LambdaContext>({ timeoutEarlyInMillis: 500 })
+  .use(logging(log))
   .use(flushing(metrics))
   .handler((event, lambda: LambdaContext) => run(event, lambda));

@@ -1,7 +1,7 @@
 // Tells somebody's write to a workload from a status update, a scale or Reroll's own patch. A watch event names no verb,
 // subresource or user, so this compares the metadata with that of the version before.
 import type { ObjectMetadata } from '../cluster/watch.ts';
-import { canonicalJson, digest, isJsonObject } from '../model/json.ts';
+import { canonicalJson, digest, isJsonObject, valueAt } from '../model/json.ts';
 import { FIELD_MANAGER, RECORD } from '../model/names.ts';
 
 type Entry = ObjectMetadata['managedFields'][number];
@@ -17,6 +17,8 @@ export interface WorkloadVersion {
   record: string | undefined;
   /** The other managers, each with the time of its last write. */
   managers: string[];
+  /** Through what `replicas` was last set, if it has a manager. */
+  replicasBy: 'scale' | 'object' | undefined;
 }
 
 /** The Deployment controller writes this one through the status. */
@@ -37,6 +39,7 @@ export function versionOf(metadata: ObjectMetadata): WorkloadVersion {
   const { [RECORD]: record, [REVISION]: _, ...annotations } = metadata.annotations;
   const theirs = managedFields.filter(isTheirs);
   const managers = theirs.map(idOf);
+  const owners = managedFields.filter(({ fieldsV1 }) => valueAt(fieldsV1, ['f:spec', 'f:replicas']) !== undefined);
   const written = canonicalJson([uid, deletionTimestamp, labels, annotations, managers]);
   return {
     generation,
@@ -45,21 +48,21 @@ export function versionOf(metadata: ObjectMetadata): WorkloadVersion {
     ours: digest(JSON.stringify(managedFields.filter(({ manager }) => manager === FIELD_MANAGER))),
     record: record && digest(record),
     managers,
+    replicasBy: managedFields.some(({ subresource }) => subresource === 'scale') ? 'scale' : owners[0] && 'object',
   };
 }
 
+/** A scale has an entry with no time, so a further one moves only the generation. A scale to zero leaves no entry. */
+const mayBeScale = (before: WorkloadVersion, after: WorkloadVersion): boolean =>
+  after.replicasBy === 'scale' || (after.replicasBy === undefined && before.replicasBy !== undefined);
+
 /** With no earlier version to compare, any change may be somebody's. */
-export function isTheirWrite(
-  before: WorkloadVersion | undefined,
-  after: WorkloadVersion,
-  { managedFields }: ObjectMetadata,
-): boolean {
+export function isTheirWrite(before: WorkloadVersion | undefined, after: WorkloadVersion): boolean {
   if (before?.theirs !== after.theirs) return true;
   // Whoever else writes a record becomes its manager. Removing one leaves no such trace.
   if (before.record !== after.record) return after.record === undefined;
   if (before.ours !== after.ours) return true;
-  // An entry for the subresource `scale` has no time, so a further scale shows only in the generation.
-  return before.generation !== after.generation && !managedFields.some(({ subresource }) => subresource === 'scale');
+  return before.generation !== after.generation && !mayBeScale(before, after);
 }
 
 /** The manager whose time has moved. A write that only removes fields moves none. */

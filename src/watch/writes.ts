@@ -64,6 +64,6 @@ export class WatchedWrites {
     const [before, after] = [this.#versions.get(uid), versionOf(metadata)];
     this.#versions.set(uid, after);
     if (type === 'ADDED') return write(lastManager(managedFields));
-    return isTheirWrite(before, after, metadata) ? write(writerOf(before, metadata)) : undefined;
+    return isTheirWrite(before, after) ? write(writerOf(before, metadata)) : undefined;
   }
 }

@@ -7,6 +7,8 @@ import { recordSchema } from '../../../src/model/record.ts';
 import { parseRecord } from '../../../src/model/workload-record.ts';
 import { recordV1Schema } from '../../../src/model/record-v1.ts';
 import { settingsSchema } from '../../../src/model/settings.ts';
+import { readCheckpoint, scopeOf, writeCheckpoint } from '../../../src/watch/checkpoint.ts';
+import CHECKPOINT_V1 from '../../fixtures/formats/checkpoint-v1.json' with { type: 'json' };
 import HEARTBEAT_V1 from '../../fixtures/formats/heartbeat-v1.json' with { type: 'json' };
 import NAMESPACE_V1 from '../../fixtures/formats/namespace-v1.json' with { type: 'json' };
 import RECORDS_V1 from '../../fixtures/formats/record-v1.json' with { type: 'json' };
@@ -86,6 +88,20 @@ test('a version 1 refusal opens whole beside the lag, and is written the same', 
   await writeFeed(api, await readFeed(api));
   await writeRefusals(api, [...refusals]);
   expect(Object.assign({}, ...api.written.map(({ data }) => data))).toEqual(REFUSAL_V1.data);
+});
+
+test('a version 1 checkpoint opens whole, and is written the same', async () => {
+  const { system, feed } = CHECKPOINT_V1;
+  const api = apiWith({ 'reroll-system': system, 'reroll-feed': feed });
+  const cluster = { id: 'berlin', settings: settingsSchema.parse({ feed: 'watch' }) };
+  const scope = await scopeOf(api, cluster);
+  const versions = await readCheckpoint(api, cluster, scope);
+  expect([...versions]).toEqual([
+    ['/api/v1/configmaps', '264'],
+    ['/apis/apps/v1/deployments', '296'],
+  ]);
+  await writeCheckpoint(api, cluster, scope, versions);
+  expect(api.written.map(({ data }) => data)).toEqual([feed.data]);
 });
 
 test('a version 1 slot leads to its holder, and is written the same', async () => {
