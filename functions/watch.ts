@@ -14,7 +14,7 @@ import { flushing } from './shared/flush.ts';
 import { logging } from './shared/logging.ts';
 
 const env = readEnv(STACK_ENV);
-const fleet = openFleet(env.REROLL_REGISTRY);
+const fleet = openFleet(env.REROLL_REGISTRY, { rereadsEarly: false });
 const queue = openQueue({ url: env.REROLL_QUEUE_URL });
 const metrics = openMetrics(env.REROLL_STAGE);
 const log = openLog('watch');

@@ -55,7 +55,7 @@ export const entrySchema = z.strictObject({
     .array(z.string().regex(/^[0-9a-f]{64}$/, "expected a token's SHA-256 in lower-case hex"))
     .max(2)
     .default([])
-    .describe('Of the tokens that may post audit events: two during a rotation, none with feed: none.'),
+    .describe('Of the tokens that may post audit events: two during a rotation, none without the audit feed.'),
   connectedAt: z.iso.datetime({ offset: true }).optional().describe('Changes from before this time restart nothing.'),
 });
 

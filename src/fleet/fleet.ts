@@ -16,13 +16,16 @@ export interface Fleet {
   close: () => void;
 }
 
-/** `location` is `ssm:/reroll/STAGE` or `file:/abs/dir`. */
-export function openFleet(location: string): Fleet {
+/**
+ * `location` is `ssm:/reroll/STAGE` or `file:/abs/dir`. Without `rereadsEarly`, credentials are read again only after a
+ * 401 or when they are old, which spares KMS where every cluster is asked for all the time.
+ */
+export function openFleet(location: string, { rereadsEarly = true } = {}): Fleet {
   const store = openStore(location);
   const accesses = new Map<string, { key: string; access: Access }>();
   const pools = openPools();
   const urls = new Map<string, Cached<string | undefined>>();
-  const mayReadAgain = allowance(CACHE_LIFE, () => LOOKUP_LIMIT);
+  const mayReadAgain = allowance(CACHE_LIFE, () => (rereadsEarly ? LOOKUP_LIMIT : 0));
 
   function accessTo({ id, address }: Cluster): Access {
     const key = JSON.stringify(address);

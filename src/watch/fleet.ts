@@ -23,6 +23,8 @@ export async function watchFleet(named: readonly string[] | undefined, context: 
   const { fleet, log, metrics, startRun } = context;
   const clusters = await watchedAmong(named ?? (await fleet.registry.ids()), fleet.registry);
   const [own = [], ...others] = Map.groupBy(clusters, (_, at) => Math.floor(at / CLUSTERS_PER_RUN)).values();
+  // CloudWatch reaches back over missing points, so scattered failures would look like lasting ones.
+  if (own.length > 0) metrics.add('WatchFailures', 0);
   const handOver = (ids: string[]) =>
     startRun(ids).catch((error: unknown) => {
       metrics.add('WatchFailures', 1);

@@ -17,8 +17,8 @@ export interface WorkloadVersion {
   record: string | undefined;
   /** The other managers, each with the time of its last write. */
   managers: string[];
-  /** Through what `replicas` was last set, if it has a manager. */
-  replicasBy: 'scale' | 'object' | undefined;
+  /** Whether no manager of the object owns `replicas`. A scale takes it from them. */
+  mayBeScaled: boolean;
 }
 
 /** The Deployment controller writes this one through the status. */
@@ -39,7 +39,6 @@ export function versionOf(metadata: ObjectMetadata): WorkloadVersion {
   const { [RECORD]: record, [REVISION]: _, ...annotations } = metadata.annotations;
   const theirs = managedFields.filter(isTheirs);
   const managers = theirs.map(idOf);
-  const owners = managedFields.filter(({ fieldsV1 }) => valueAt(fieldsV1, ['f:spec', 'f:replicas']) !== undefined);
   const written = canonicalJson([uid, deletionTimestamp, labels, annotations, managers]);
   return {
     generation,
@@ -48,13 +47,9 @@ export function versionOf(metadata: ObjectMetadata): WorkloadVersion {
     ours: digest(JSON.stringify(managedFields.filter(({ manager }) => manager === FIELD_MANAGER))),
     record: record && digest(record),
     managers,
-    replicasBy: managedFields.some(({ subresource }) => subresource === 'scale') ? 'scale' : owners[0] && 'object',
+    mayBeScaled: theirs.length > 0 && !theirs.some(({ fieldsV1 }) => valueAt(fieldsV1, ['f:spec', 'f:replicas'])),
   };
 }
-
-/** A scale has an entry with no time, so a further one moves only the generation. A scale to zero leaves no entry. */
-const mayBeScale = (before: WorkloadVersion, after: WorkloadVersion): boolean =>
-  after.replicasBy === 'scale' || (after.replicasBy === undefined && before.replicasBy !== undefined);
 
 /** With no earlier version to compare, any change may be somebody's. */
 export function isTheirWrite(before: WorkloadVersion | undefined, after: WorkloadVersion): boolean {
@@ -62,7 +57,8 @@ export function isTheirWrite(before: WorkloadVersion | undefined, after: Workloa
   // Whoever else writes a record becomes its manager. Removing one leaves no such trace.
   if (before.record !== after.record) return after.record === undefined;
   if (before.ours !== after.ours) return true;
-  return before.generation !== after.generation && !mayBeScale(before, after);
+  // A scale moves only the generation: its entry has no time, and after a scale to zero there is no entry.
+  return before.generation !== after.generation && !after.mayBeScaled;
 }
 
 /** The manager whose time has moved. A write that only removes fields moves none. */

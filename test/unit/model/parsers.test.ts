@@ -6,6 +6,7 @@ import { ignoresSource } from '../../../src/model/scope.ts';
 import { formatSelector, matchesSelector, parseSelector } from '../../../src/model/selector.ts';
 import { settingsSchema } from '../../../src/model/settings.ts';
 import { parseWindow } from '../../../src/model/window.ts';
+import FROM_A_WATCH from '../../fixtures/formats/notice-v1-watch.json' with { type: 'json' };
 import NOTICES_V1 from '../../fixtures/formats/notice-v1.json' with { type: 'json' };
 
 /** Any text at all, or text made of the language's own pieces, which gets further into a parser. */
@@ -106,7 +107,7 @@ describe('a window', () => {
 });
 
 describe('a notice', () => {
-  test.each(NOTICES_V1)('of version 1 and scope $scope opens with nothing lost', (notice) => {
+  test.each([...NOTICES_V1, FROM_A_WATCH])('of version 1 and scope $scope opens with nothing lost', (notice) => {
     expect(parseNotice(JSON.stringify(notice))).toEqual({ ok: true, value: notice });
   });
 
