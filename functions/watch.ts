@@ -33,6 +33,8 @@ async function run(event: WatchEvent, lambda: LambdaContext): Promise<void> {
   const startRun = async (clusters: readonly string[]) =>
     (await import('../src/watch/invoke.ts')).invokeAsync(lambda.functionName, { clusters });
   await watchFleet(request.value.clusters, { fleet, queue, log, metrics, signal, checkpoints: true, startRun });
+  // Runs overlap, so this copy now stays frozen for a minute, which idle connections may not outlive.
+  fleet.close();
 }
 
 export const handler = middy<WatchEvent, void, Error, LambdaContext>({ timeoutEarlyInMillis: 500 })

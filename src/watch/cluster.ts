@@ -1,6 +1,7 @@
 // The watch feed of one cluster: its watches, one outbox, and the checkpoint.
 import { setMaxListeners } from 'node:events';
 import { unlessAborted } from '../cluster/abort.ts';
+import type { ClusterApi } from '../cluster/api.ts';
 import type { Cluster } from '../fleet/registry.ts';
 import { SECOND } from '../model/duration.ts';
 import { messageOf } from '../model/parsed.ts';
@@ -18,32 +19,29 @@ const TIME_TO_FINISH = 2 * SECOND;
 
 /** A checkpoint that cannot be read or written costs a sweep or a replay, and stops no watch. */
 function openCheckpoint(cluster: Cluster, isWatched: () => Promise<boolean>, context: WatchContext) {
-  const { id } = cluster;
-  const unwritten = openFailures('checkpoint not written', { cluster: id }, context);
+  const unread = openFailures('checkpoint not read', { cluster: cluster.id }, context);
+  const unwritten = openFailures('checkpoint not written', { cluster: cluster.id }, context);
   let scope: string | undefined;
   let written: string | undefined;
 
-  async function open(signal: AbortSignal) {
-    const api = await unlessAborted(context.fleet.api(cluster), signal, 'get the credentials');
-    return { api, scope: (scope ??= await scopeOf(api, cluster, signal)) };
+  function inCluster<T>(signal: AbortSignal, work: (api: ClusterApi, scope: string) => Promise<T>): Promise<T> {
+    const done = context.fleet
+      .api(cluster)
+      .then(async (api) => work(api, (scope ??= await scopeOf(api, cluster, signal))));
+    return unlessAborted(done, signal, 'reach the checkpoint');
   }
 
   return {
-    async read(signal: AbortSignal): Promise<Map<string, string>> {
-      try {
-        const { api, scope } = await open(signal);
-        return await readCheckpoint(api, cluster, scope, signal);
-      } catch (error) {
-        openFailures('checkpoint not read', { cluster: id }, context).add(messageOf(error));
+    read: (signal: AbortSignal): Promise<Map<string, string>> =>
+      inCluster(signal, (api, scope) => readCheckpoint(api, cluster, scope, signal)).catch((error: unknown) => {
+        unread.add(messageOf(error));
         return new Map();
-      }
-    },
+      }),
     async write(versions: ReadonlyMap<string, string>, signal: AbortSignal): Promise<void> {
       const text = JSON.stringify([...versions]);
       if (versions.size === 0 || text === written) return;
       try {
-        const { api, scope } = await open(signal);
-        await writeCheckpoint(api, cluster, scope, versions, signal);
+        await inCluster(signal, (api, scope) => writeCheckpoint(api, cluster, scope, versions, signal));
         written = text;
         unwritten.clear();
       } catch (error) {

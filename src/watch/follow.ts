@@ -70,7 +70,7 @@ export async function follow(
   }
 
   async function watchOnce(): Promise<void> {
-    const api = await unlessAborted(fleet.api(cluster), signal, 'get the credentials');
+    const api = await fleet.api(cluster);
     if (position === undefined) {
       position = await currentVersion(api, target, signal);
       writes.forget();
@@ -89,7 +89,8 @@ export async function follow(
   for (let shortOnes = 0; !signal.aborted;) {
     const begunAt = performance.now();
     try {
-      await watchOnce();
+      // Getting credentials or a connection may hang, and takes no signal.
+      await unlessAborted(watchOnce(), signal, 'watch');
     } catch (error) {
       if (signal.aborted || !(await isWatched())) return;
       const isUnreadable = error instanceof UnreadableEventError;

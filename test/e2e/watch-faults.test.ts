@@ -188,8 +188,10 @@ describe.concurrent('a watch', () => {
 
   test('takes new credentials after a 401', async ({ ns, watching }) => {
     let isExpired = false;
-    const headers = (admin) => async (refused) =>
-      (isExpired &&= !refused) ? { authorization: 'Bearer expired' } : admin();
+    const headers = (admin) => async (refused) => {
+      if (refused) isExpired = false;
+      return isExpired ? { authorization: 'Bearer expired' } : admin();
+    };
     const feed = await watching({ headers });
     await afterFirstSweep(feed);
     isExpired = true;
@@ -239,6 +241,17 @@ describe.concurrent('a watch', () => {
     await ns.apply(secret('db', { a: '1' }));
     await feed.hears('db');
     expect(feed.sweeps().length).toBeGreaterThan(sweeps);
+  });
+
+  test.for([
+    ['its checkpoint', true],
+    ['its watches', false],
+  ])('ends when told to, though the credentials for %s never come', async ([, checkpoints], { watching }) => {
+    let isAsked = false;
+    const feed = await watching({ checkpoints, headers: () => () => new Promise(() => (isAsked = true)) });
+    await until('a request for credentials', () => isAsked);
+    await feed.stop();
+    expect([feed.notices, feed.proxy.requests]).toEqual([[], []]);
   });
 
   test('of Secrets is not tried under secrets: get', async ({ watching }) => {
