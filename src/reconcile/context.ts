@@ -9,6 +9,8 @@ export interface Context {
   queue: Pick<Queue, 'send' | 'deadLetter'>;
   /** Set where the queue ends with its process. A requeue that a record names may then be gone, or in another's queue. */
   queueIsInMemory?: boolean;
+  /** Takes work that never rejects and that the batch need not wait for. A function has none: it freezes on return. */
+  inBackground?: (work: Promise<unknown>) => void;
   log: Log;
   metrics: Metrics;
   /** True once no more work may begin. */

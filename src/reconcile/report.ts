@@ -85,11 +85,11 @@ export const notificationsOf = (cluster: string, reported: readonly Reportable[]
 export async function sendNotifications(
   { id, settings }: Cluster,
   notifications: readonly Notification[],
-  { fleet, log, metrics, signal }: Context,
+  { fleet, log, metrics, signal, inBackground }: Context,
 ) {
   if (notifications.length === 0 || settings.notify.length === 0) return;
   const { notify } = await import('../report/notify.ts');
-  await pMap(settings.notify, async (target) => {
+  const sending = pMap(settings.notify, async (target) => {
     try {
       await notify(target, await fleet.notifyUrl(target), notifications, signal);
     } catch (error) {
@@ -97,4 +97,6 @@ export async function sendNotifications(
       log.warn('notification not delivered', { cluster: id, type: target.type, error: messageOf(error) });
     }
   });
+  if (inBackground) inBackground(sending);
+  else await sending;
 }

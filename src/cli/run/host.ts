@@ -45,6 +45,13 @@ export function startHost(pools: Pools, { log, metrics }: Pick<Context, 'log' | 
 
   const queue = openMemoryQueue((messages) => reconcile(messages, batchContext()), log);
 
+  // A namespace has one pass at a time, and the next must not wait for a chat that is down.
+  const background = new Set<Promise<unknown>>();
+  function inBackground(work: Promise<unknown>): void {
+    background.add(work);
+    void work.finally(() => background.delete(work));
+  }
+
   function batchContext(): Context {
     const end = performance.now() + BATCH_TIMEOUT;
     const deadline = deadlineOf(() => end - performance.now());
@@ -53,6 +60,7 @@ export function startHost(pools: Pools, { log, metrics }: Pick<Context, 'log' | 
       fleet,
       queue,
       queueIsInMemory: true,
+      inBackground,
       log,
       metrics,
       isLate: () => signal.aborted || deadline.isLate(),
@@ -78,6 +86,7 @@ export function startHost(pools: Pools, { log, metrics }: Pick<Context, 'log' | 
       const timer = setTimeout(() => graceOver.abort(), GRACE);
       stopping.abort();
       await Promise.all([queue.close(), ...feeds]);
+      await Promise.all(background);
       clearTimeout(timer);
     },
   };

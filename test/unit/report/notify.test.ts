@@ -1,6 +1,7 @@
 import { inspect } from 'node:util';
 import * as fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
+import { sendNotifications } from '../../../src/reconcile/report.ts';
 import { formatMessage } from '../../../src/report/notify-formats.ts';
 import { notify } from '../../../src/report/notify.ts';
 import WEBHOOK_V1 from '../../fixtures/formats/webhook-v1.json' with { type: 'json' };
@@ -126,4 +127,20 @@ test('a failure names its cause and never the URL, and no redirect is followed',
     expect(inspect(error)).not.toContain('s3cr3t');
   }
   expect(elsewhere.requests).toEqual([]);
+});
+
+test('a batch leaves a chat that has not answered to a host that goes on running', async () => {
+  const reply = Promise.withResolvers();
+  const chat = await serve(() => reply.promise);
+  onTestFinished(chat.stop);
+  const [background, warnings] = [[], []];
+  await sendNotifications({ id: 'prod', settings: { notify: [{ type: 'slack', on: ALL }] } }, STORY, {
+    fleet: { notifyUrl: async () => chat.url },
+    log: { warn: (_, { error }) => warnings.push(error) },
+    metrics: { add: () => undefined },
+    inBackground: (work) => background.push(work),
+  });
+  reply.resolve([503]);
+  await Promise.all(background);
+  expect(warnings).toEqual(['cannot notify slack: it answered 503']);
 });
