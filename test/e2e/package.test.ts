@@ -6,7 +6,11 @@ import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
 import { findPrograms } from '../../scripts/launcher/conda.js';
+import { startBareCluster } from '../support/bare-cluster.ts';
+import { configMap, deployment } from '../support/objects.ts';
+import { observe } from '../support/observe.ts';
 import { outputOf, ROOT, run } from '../support/run.ts';
+import { startRun } from '../support/running.ts';
 import { scratchFolder } from '../support/scratch.ts';
 
 const UNTRACKED = ['.git', '.reroll', '.serverless', 'dist', 'node_modules'];
@@ -41,8 +45,27 @@ async function expectItToWork(bin) {
   expect(stderr).toMatch(/^reroll: the kubeconfig has no current context/);
 }
 
+async function expectRunToRoll(cli, onTestFinished) {
+  const cluster = await startBareCluster();
+  onTestFinished(() => cluster.stop());
+  const admin = cluster.admin();
+  const seen = observe(admin, 'default');
+  const source = configMap('app', { colour: 'red' });
+  const web = deployment('web', { reads: [source] });
+  await admin.apply(source, web);
+  await seen.current(web);
+
+  const running = startRun(['--listen', '0'], { cli, cwd: folder.path, env: { ...env, KUBECONFIG: admin.kubeconfig } });
+  onTestFinished(() => running.stop('SIGKILL'));
+  await running.until('the record', () => seen.record(web));
+  await admin.edit(source, { colour: 'blue' });
+  await seen.current(web);
+  expect(await seen.rollouts(web)).toBe(1);
+  expect(await running.stop()).toMatchObject({ code: 0 });
+}
+
 describe.concurrent(`the package, from Node ${majorOf(NODE)}`, { timeout: 900_000 }, () => {
-  test('runs the demo when it is installed from npm pack', async () => {
+  test('runs the demo, and run rolls a workload, when it is installed from npm pack', async ({ onTestFinished }) => {
     await symlink(join(ROOT, 'node_modules'), join(clone, 'node_modules'));
     await output(clone, 'npm', 'pack', '--pack-destination', folder.path);
     const prefix = join(folder.path, 'a prefix');
@@ -58,6 +81,7 @@ describe.concurrent(`the package, from Node ${majorOf(NODE)}`, { timeout: 900_00
 
     expect(await readdir(join(prefix, 'lib/node_modules', manifest.name))).not.toContain('src');
     await expectItToWork(join(prefix, 'bin/reroll'));
+    await expectRunToRoll(join(prefix, 'bin/reroll'), onTestFinished);
   });
 
   test('runs the demo when it is installed from Git', async () => {

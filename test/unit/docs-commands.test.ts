@@ -18,7 +18,7 @@ function mistakesIn(words, command = buildProgram()) {
   return unknown.map((flag) => `${command.name()} has no ${flag}`);
 }
 
-test.for(['local', 'rollouts', 'migration', 'deploy', 'clusters', 'fleet', 'runbook', 'reference', 'pipelines'])(
+test.for(['local', 'rollouts', 'migration', 'deploy', 'clusters', 'fleet', 'runbook', 'reference', 'pipelines', 'run'])(
   'each command and flag in docs/%s.md exists',
   (page) => {
     const commands = commandsIn(readFileSync(`docs/${page}.md`, 'utf8'));

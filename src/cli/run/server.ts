@@ -41,8 +41,6 @@ export async function startServer(address: ListenAddress, registry: Registry) {
   const bound = server.address();
   return {
     url: `http://${format({ ...address, ...(typeof bound === 'object' && { port: bound?.port ?? address.port }) })}`,
-    stop(): void {
-      server.close().closeAllConnections();
-    },
+    stop: (): void => server.close().closeAllConnections(),
   };
 }

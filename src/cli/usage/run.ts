@@ -17,7 +17,7 @@ export function addRunCommand(program: Command): void {
     .option(
       '--context <name>',
       'a context to act on; repeat it for several (default: the current one)',
-      (name: string, earlier: string[] = []) => [...earlier, filled(name)],
+      (name: string, earlier: string[] | undefined) => [...(earlier ?? []), filled(name)],
     )
     .option('--settings <file>', 'a YAML or JSON map of settings, for every context')
     .option('--listen <address>', 'serve /healthz and /metrics at HOST:PORT, or at PORT on loopback', listenAddress)
