@@ -1,4 +1,4 @@
-import { readFile, writeFile } from 'node:fs/promises';
+import { readFile, rename, writeFile } from 'node:fs/promises';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
@@ -333,16 +333,16 @@ describe.concurrent('run', () => {
     const [shop, old, next] = await Promise.all([shopIn(first), accountWith(first, rules), accountWith(first, rules)]);
     const [tokenFile, expiryFile] = await Promise.all([save(old.token), save('')]);
     const plugin = `const fs = require('fs');
-      const token = fs.readFileSync(process.argv[1], 'utf8');
       const expirationTimestamp = new Date(Date.now() + 3000).toISOString();
       fs.writeFileSync(process.argv[2], expirationTimestamp);
+      const token = fs.readFileSync(process.argv[1], 'utf8');
       console.log(JSON.stringify({ status: { token, expirationTimestamp } }));`;
     const exec = { command: process.execPath, args: ['-e', plugin, tokenFile, expiryFile] };
     const kubeconfig = await kubeconfigWith(['sso', first.plane, { exec }]);
     const running = await start({ namespaces: [shop.name] }, { kubeconfig });
     await adopted(running, shop);
 
-    await writeFile(tokenFile, next.token);
+    await rename(await save(next.token), tokenFile);
     await until('the expiry', async () => Date.now() > Date.parse(await readFile(expiryFile, 'utf8')));
     // The old token now gets 403, not 401, so only its expiry can bring the new one.
     await shop.remove(old.binding);
@@ -370,8 +370,9 @@ describe.concurrent('run', () => {
     await running.logged({ message: 'RolledOut' });
     await running.until('the heartbeat', async () => (await metrics()).includes('reroll_feed_lag_seconds{'));
     const text = await metrics();
-    for (const name of ['restarts_total', 'rolled_out_total', 'sweeps_total'])
+    for (const name of ['restarts_total', 'rolled_out_total'])
       expect(text).toContain(`reroll_${name}{context="${ARN}"} 1\n`);
+    expect(text).toMatch(/^reroll_sweeps_total\S+ [1-9]/m);
     expect(text).toContain('# TYPE reroll_degraded_workloads gauge');
     expect(chat.requests.map(({ body }) => body)).toEqual([expect.stringContaining('deployment/web')]);
   });

@@ -34,7 +34,9 @@ function open(outcome) {
 }
 
 describe('the queue in memory', () => {
-  beforeEach(() => void vi.useFakeTimers({ now: 0 }));
+  beforeEach(() => {
+    vi.useFakeTimers({ now: 0 });
+  });
   afterEach(() => void vi.useRealTimers());
 
   test('serves a notice with no delay before send returns', () => {
@@ -158,7 +160,11 @@ describe('the cluster id of a context', () => {
 
   test('is valid for any name', () => {
     const names = fc.oneof(fc.string({ unit: 'binary' }), fc.string({ minLength: 60, maxLength: 200 }));
-    fc.assert(fc.property(names, (name) => void expect(clusterId.safeParse(clusterIdOf(name)).error).toBeUndefined()));
+    fc.assert(
+      fc.property(names, (name) => {
+        expect(clusterId.safeParse(clusterIdOf(name)).error).toBeUndefined();
+      }),
+    );
   });
 
   test('differs for long names that differ only at the start', () => {

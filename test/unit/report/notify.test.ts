@@ -133,14 +133,15 @@ test('a batch leaves a chat that has not answered to a host that goes on running
   const reply = Promise.withResolvers();
   const chat = await serve(() => reply.promise);
   onTestFinished(chat.stop);
-  const [background, warnings] = [[], []];
+  const background = Promise.withResolvers();
+  const warnings = [];
   await sendNotifications({ id: 'prod', settings: { notify: [{ type: 'slack', on: ALL }] } }, STORY, {
     fleet: { notifyUrl: async () => chat.url },
     log: { warn: (_, { error }) => warnings.push(error) },
     metrics: { add: () => undefined },
-    inBackground: (work) => background.push(work),
+    inBackground: background.resolve,
   });
   reply.resolve([503]);
-  await Promise.all(background);
+  await background.promise;
   expect(warnings).toEqual(['cannot notify slack: it answered 503']);
 });
