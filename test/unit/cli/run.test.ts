@@ -158,9 +158,9 @@ describe('the cluster id of a context', () => {
     ['Admin@Prod.', 'admin-prod'],
   ])('%s is %s', ([context, id]) => expect(clusterIdOf(context)).toBe(id));
 
-  test('is valid for any name', () => {
+  test('is valid for any name', async () => {
     const names = fc.oneof(fc.string({ unit: 'binary' }), fc.string({ minLength: 60, maxLength: 200 }));
-    fc.assert(
+    await fc.assert(
       fc.property(names, (name) => {
         expect(clusterId.safeParse(clusterIdOf(name)).error).toBeUndefined();
       }),
