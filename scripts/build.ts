@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { isBuiltin } from 'node:module';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 import { build, type BuildOptions, type OutputFile, type Plugin } from 'esbuild';
 
 const ROOT = join(import.meta.dirname, '..');
@@ -31,15 +31,32 @@ const lazyBuiltins: Plugin = {
   },
 };
 
-/** Leaves `KubeConfig` what a registry entry can ask of it: certificates, tokens and an HTTP proxy. */
-const clientNodeStubs: Plugin = {
+/** What `KubeConfig` imports for its API classes, which no part of Reroll uses. They take 55 MB and 0.6 s to load. */
+const FOR_API_CLASSES = ['./gen/index.js', 'undici', 'socks', 'socks-proxy-agent'];
+/** A registry entry has certificates, tokens and an HTTP proxy, and so needs none of these. */
+const FOR_KUBECONFIG_FILES = ['js-yaml', 'openid-client', 'jsonpath-plus'];
+
+const clientNodeWithout = (imports: readonly string[]): Plugin => ({
   name: 'client-node-stubs',
   setup(bundler) {
-    const filter = /^(undici|js-yaml|openid-client|jsonpath-plus|socks|socks-proxy-agent|\.\/gen\/index\.js)$/;
-    bundler.onResolve({ filter }, ({ importer }) =>
-      importer.includes(join('@kubernetes', 'client-node'))
-        ? { path: join(ROOT, 'functions/shared/client-node-stubs.ts') }
+    bundler.onResolve({ filter: /^/ }, ({ path, importer }) =>
+      imports.includes(path) && importer.includes(join('@kubernetes', 'client-node'))
+        ? { path: join(ROOT, 'scripts/client-node-stubs.ts') }
         : undefined,
+    );
+  },
+});
+
+/** Leaves our other dependencies to npm. */
+const bundleOnlyClientNode: Plugin = {
+  name: 'bundle-only-client-node',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^[^./]/ }, ({ path, importer, kind }) =>
+      kind === 'entry-point' ||
+      relative(ROOT, importer).includes('node_modules') ||
+      path.startsWith('@kubernetes/client-node')
+        ? undefined
+        : { path, external: true },
     );
   },
 };
@@ -71,7 +88,7 @@ export async function bundleFunctions() {
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 200,
-    plugins: [clientNodeStubs, lazyBuiltins],
+    plugins: [clientNodeWithout([...FOR_API_CLASSES, ...FOR_KUBECONFIG_FILES]), lazyBuiltins],
   });
 }
 
@@ -86,8 +103,8 @@ export async function buildCli(): Promise<void> {
     ...COMMON,
     entryPoints: { main: 'src/cli/main.ts', runtime: 'src/local/functions/runtime.js' },
     outdir: 'dist/cli',
-    packages: 'external',
     splitting: true,
+    plugins: [bundleOnlyClientNode, clientNodeWithout(FOR_API_CLASSES), lazyBuiltins],
   });
   await Promise.all(outputFiles.map(save));
   const current = new Set(outputFiles.map(({ path }) => basename(path)));

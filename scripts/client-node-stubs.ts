@@ -1,7 +1,4 @@
-/**
- * The bundles have this in place of what `KubeConfig` imports for YAML, OIDC, the old GCP and Azure providers, SOCKS and
- * the generated API classes. A registry entry can ask for none of these, and no bundler can shake them out of a class.
- */
+/** The bundles have this in place of the imports of `KubeConfig` that build.ts names. No bundler can shake a class. */
 function leftOut(): never {
   throw new Error('this part of @kubernetes/client-node is left out of the bundle: see scripts/build.ts');
 }
