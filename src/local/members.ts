@@ -55,23 +55,28 @@ export function openMembers(store: Store) {
 
   /**
    * Events for a guest's namespaces go only to that guest. Those for a shared namespace go to all who share it, and
-   * those for `reroll-system` to every id. An id with the watch feed gets none.
+   * those for `reroll-system` to every id.
    */
-  const route: Route = (on, namespace = '') => {
+  function receiversOf(on: string, namespace = ''): Member[] {
     const here = [...members.values()].filter((member) => member.on === on);
     const covers = ({ id, settings }: Member) => id !== on && settings.namespaces.includes(namespace);
     const isTaken = here.some(covers);
-    const receivers = here.filter(
+    return here.filter(
       (member) =>
         (member.id === on ? !isTaken : covers(member)) ||
         namespace === SYSTEM_NAMESPACE ||
         member.settings.sharedNamespaces.includes(namespace),
     );
-    return receivers.filter(({ settings }) => settings.feed !== 'watch').map(({ id, token }) => ({ id, token }));
-  };
+  }
+
+  const route: Route = (on, namespace) =>
+    receiversOf(on, namespace).flatMap(({ id, token, settings }) => (settings.feed === 'watch' ? [] : [{ id, token }]));
 
   return {
     route,
+    /** False for what the watches of a control plane's own id bring from a guest's namespace. */
+    receives: (id: string, namespace: string | undefined): boolean =>
+      members.get(id)?.on !== id || receiversOf(id, namespace).some((member) => member.id === id),
     clusterOf,
     planeOf: (id: string): string => memberOf(id).on,
     /** The ids with the watch feed. */

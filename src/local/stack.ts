@@ -43,6 +43,8 @@ export interface StackOptions {
   schedule?: boolean;
   /** False starts no run of watch, and waits for none to begin. */
   watchSchedule?: boolean;
+  /** False loses the sweeps that watch asks for, as at its start. */
+  watchSweeps?: boolean;
   functions?: FunctionOptions;
   delivery?: DeliveryOptions;
   /** Aborts the start. */
@@ -69,7 +71,7 @@ async function assemble(options: StackOptions, cleanup: AsyncDisposableStack) {
   await putDefaults(store, settings);
   const members = openMembers(store);
   const certificate = await createCertificate(join(state, 'tls'));
-  const watchFeed = openWatchFeed();
+  const watchFeed = openWatchFeed({ receives: members.receives, sweeps: options.watchSweeps });
   const queue = await startQueue(watchFeed.interceptor);
   cleanup.defer(queue.stop);
   const functions = await startFunctions(state, registry, queue.address, options.functions);

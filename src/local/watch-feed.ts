@@ -25,6 +25,13 @@ interface Gap {
   to: number;
 }
 
+interface Options {
+  /** Whether an id is to get the writes in a namespace. */
+  receives: (cluster: string, namespace: string | undefined) => boolean;
+  /** False loses the sweeps that watch asks for. */
+  sweeps?: boolean | undefined;
+}
+
 const versioned = z.object({ metadata: z.object({ resourceVersion: z.coerce.number() }) });
 
 const isIn = (scope: Scope, { cluster, namespace }: WatchedWrite) =>
@@ -44,14 +51,14 @@ function writesOf(notice: Notice): WatchedWrite[] {
  * Sits between watch and the queue, so that a test can wait for its notices, or lose them. It compares versions across
  * resources, which holds because a local control plane has one etcd.
  */
-export function openWatchFeed() {
+export function openWatchFeed({ receives, sweeps = true }: Options) {
   /** By cluster id and name: the last version of each marker that has come through. */
   const markers = new Map<string, number>();
   const gaps = new Map<string, Gap>();
   const dropped = recent<WatchedWrite>();
 
   function passes(one: WatchedWrite): boolean {
-    if (one.write.name?.startsWith(MARKER)) return false;
+    if (one.write.name?.startsWith(MARKER) || !receives(one.cluster, one.namespace)) return false;
     const version = Number(one.write.resourceVersion);
     const gap = [...gaps.values()].find(({ scope, to }) => isIn(scope, one) && version <= to);
     if (gap && version > gap.from) dropped.add(one);
@@ -60,6 +67,7 @@ export function openWatchFeed() {
 
   const interceptor: Interceptor = {
     rewrite(notice) {
+      if (!sweeps && notice.scope === 'cluster' && notice.sweep) return undefined;
       const all = writesOf(notice);
       const kept = all.filter(passes).map(({ write }) => write);
       if (notice.scope === 'fleet' || kept.length === all.length) return notice;

@@ -2,13 +2,13 @@
 import pMap from 'p-map';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { startApiProxy } from '../support/api-proxy.ts';
-import { test, until } from '../support/e2e.ts';
+import { FEED, test, until } from '../support/e2e.ts';
 import { uniqueName } from '../support/namespace.ts';
 import { configMap, deployment, recordOf, secret } from '../support/objects.ts';
 import { expectRollouts, installWeb, reasonBecomes, watchCollection } from '../support/scenes.ts';
 import { startOwnStack } from '../support/stack.ts';
 
-const NO_SWEEP = { sweepEvery: '8760h' };
+const NO_SWEEP = { feed: FEED, sweepEvery: '8760h' };
 let stack, proxy, intercept;
 
 beforeAll(async () => {

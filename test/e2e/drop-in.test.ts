@@ -204,24 +204,26 @@ describe.concurrent("Wave's workloads", () => {
     expect(spec.containers[0].env).toBeUndefined();
   });
 
-  test('an extra source rolls from a shared namespace without a sweep, and is refused from another', async ({
-    namespace,
-  }) => {
-    const [shared, closed] = await Promise.all([namespace({ name: uniqueName('shared') }), namespace()]);
-    const authority = configMap('ca', { value: 'a' });
-    await Promise.all([shared.apply(authority), closed.apply(authority)]);
-    const ns = await namespace({ settings: { sharedNamespaces: [shared.name] } });
-    const reading = (name, from) =>
-      deployment(name, { annotations: { ...WAVE, 'wave.pusher.com/extra-configmaps': `${from.name}/ca` } });
-    const [inside, outside] = [reading('inside', shared), reading('outside', closed)];
-    await ns.install(inside, outside);
+  test(
+    'an extra source rolls from a shared namespace without a sweep, and is refused from another',
+    { tags: 'both-feeds' },
+    async ({ namespace }) => {
+      const [shared, closed] = await Promise.all([namespace({ name: uniqueName('shared') }), namespace()]);
+      const authority = configMap('ca', { value: 'a' });
+      await Promise.all([shared.apply(authority), closed.apply(authority)]);
+      const ns = await namespace({ settings: { sharedNamespaces: [shared.name] } });
+      const reading = (name, from) =>
+        deployment(name, { annotations: { ...WAVE, 'wave.pusher.com/extra-configmaps': `${from.name}/ca` } });
+      const [inside, outside] = [reading('inside', shared), reading('outside', closed)];
+      await ns.install(inside, outside);
 
-    await Promise.all([shared.edit(authority, { value: 'b' }), closed.edit(authority, { value: 'b' })]);
-    await expectRollouts(ns, inside, 1);
-    await ns.sweep();
-    expect(await ns.rollouts(outside)).toBe(0);
-    expect(await eventsCome(ns, outside, 'BadAnnotation')).toEqual([
-      expect.stringContaining('is not in sharedNamespaces'),
-    ]);
-  });
+      await Promise.all([shared.edit(authority, { value: 'b' }), closed.edit(authority, { value: 'b' })]);
+      await expectRollouts(ns, inside, 1);
+      await ns.sweep();
+      expect(await ns.rollouts(outside)).toBe(0);
+      expect(await eventsCome(ns, outside, 'BadAnnotation')).toEqual([
+        expect.stringContaining('is not in sharedNamespaces'),
+      ]);
+    },
+  );
 });

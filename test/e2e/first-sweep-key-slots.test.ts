@@ -19,7 +19,7 @@ import { startOwnStack } from '../support/stack.ts';
 let stack;
 
 beforeAll(async () => {
-  stack = await startOwnStack({ schedule: false });
+  stack = await startOwnStack({ schedule: false, watchSweeps: false });
 });
 afterAll(() => stack?.stop());
 

@@ -20,7 +20,7 @@ beforeAll(async () => {
 });
 afterAll(() => stack?.stop());
 
-test("a Secret's value goes nowhere, though the cluster logs it", async ({ namespace }) => {
+test("a Secret's value goes nowhere, though the cluster logs it", { tags: 'audit-only' }, async ({ namespace }) => {
   const ns = await namespace({ stack });
   const values = ['first-p4ssw0rd-value', 'second-p4ssw0rd-value'];
   const login = secret('login', { password: values[0] });

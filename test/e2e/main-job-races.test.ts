@@ -1,6 +1,6 @@
 import { describe, expect } from 'vitest';
 import { startApiProxy } from '../support/api-proxy.ts';
-import { test, until } from '../support/e2e.ts';
+import { FEED, test, until } from '../support/e2e.ts';
 import { configMap, deployment } from '../support/objects.ts';
 
 const config = configMap('app', { a: '1' });
@@ -8,7 +8,7 @@ const web = deployment('web', { reads: [config] });
 const isStamp = ({ method, body }) => method === 'PATCH' && body.includes('STAKATER_');
 
 describe.concurrent('one rollout, whoever else writes', () => {
-  test('an audit batch that is delivered 20 times at once, to several workers', async ({
+  test('a batch that is delivered 20 times at once, to several workers', async ({
     stack,
     namespace,
     onTestFinished,
@@ -26,7 +26,8 @@ describe.concurrent('one rollout, whoever else writes', () => {
     await ns.install(config, web);
 
     const batch = await ns.withoutAudit(() => ns.edit(config, { a: '2' }));
-    expect(await ns.replay(batch, 20)).toEqual(Array(20).fill(200));
+    const answers = await ns.replay(batch, 20);
+    if (FEED === 'audit') expect(answers).toEqual(Array(20).fill(200));
     await until('two workers to stamp', () => stamps >= 2);
     await ns.current(web);
     await ns.settled();

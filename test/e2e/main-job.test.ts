@@ -31,6 +31,7 @@ describe.concurrent('an edit rolls the workloads that watch it', () => {
     ['Secret', 'app-secret', secret],
   ])(
     "a %s named in an annotation, once each, with Reloader's variable and hash",
+    { tags: 'both-feeds' },
     async ([kind, name, build], { ns }) => {
       const vector = hashes.find((one) => one.kind === kind && one.name === name);
       const source = build(name, { key: 'before' });
@@ -62,7 +63,7 @@ describe.concurrent('an edit rolls the workloads that watch it', () => {
   test.for([
     ['ConfigMap', configMap],
     ['Secret', secret],
-  ])('a %s under auto, however it is read', async ([, build], { ns }) => {
+  ])('a %s under auto, however it is read', { tags: 'both-feeds' }, async ([, build], { ns }) => {
     const source = build('app', { a: '1' });
     const workloads = [
       deployment('by-volume', { reads: [volume(source)] }),
@@ -87,7 +88,7 @@ describe.concurrent('an edit rolls the workloads that watch it', () => {
     expect(await rolled(ns, web)).toEqual([1]);
   });
 
-  test('only the reader of the key that changed', async ({ ns }) => {
+  test('only the reader of the key that changed', { tags: 'both-feeds' }, async ({ ns }) => {
     const config = configMap('app', { a: '1', b: '1' });
     const readers = ['a', 'b'].map((key) => deployment(`reads-${key}`, { reads: [keyRef(config, key)] }));
     await ns.install(config, readers);
@@ -105,7 +106,7 @@ describe.concurrent('an edit rolls the workloads that watch it', () => {
     expect(await rolled(ns, web)).toEqual([2]);
   });
 
-  test('once for three sources edited within the quiet period', async ({ ns }) => {
+  test('once for three sources edited within the quiet period', { tags: 'both-feeds' }, async ({ ns }) => {
     const sources = [configMap('one', { a: '1' }), configMap('two', { b: '1' }), secret('three', { c: '1' })];
     const web = deployment('web', { reads: sources });
     await ns.install(sources, web);
@@ -145,24 +146,26 @@ describe.concurrent('an edit rolls the workloads that watch it', () => {
 });
 
 describe.concurrent('no harm', () => {
-  test('nothing rolls for a label, equal bytes, a dry run, or the same name in another namespace', async ({
-    namespaces,
-  }) => {
-    const [ns, other] = await namespaces(2);
-    const config = configMap('app', { a: '1' });
-    const web = deployment('web', { reads: [config] });
-    await Promise.all([ns.install(config, web), other.install(config)]);
+  test(
+    'nothing rolls for a label, equal bytes, a dry run, or the same name in another namespace',
+    { tags: 'both-feeds' },
+    async ({ namespaces }) => {
+      const [ns, other] = await namespaces(2);
+      const config = configMap('app', { a: '1' });
+      const web = deployment('web', { reads: [config] });
+      await Promise.all([ns.install(config, web), other.install(config)]);
 
-    await ns.patch(config, { metadata: { labels: { team: 'shop' } } });
-    await ns.replace(config);
-    await ns.kubectl(['patch', 'configmap/app', '--dry-run=server', '-p', '{"data":{"a":"2"}}']);
-    await other.edit(config, { a: '2' });
-    await other.settled();
-    expect(await rolled(ns, web)).toEqual([0]);
+      await ns.patch(config, { metadata: { labels: { team: 'shop' } } });
+      await ns.replace(config);
+      await ns.kubectl(['patch', 'configmap/app', '--dry-run=server', '-p', '{"data":{"a":"2"}}']);
+      await other.edit(config, { a: '2' });
+      await other.settled();
+      expect(await rolled(ns, web)).toEqual([0]);
 
-    await ns.edit(config, { a: '2' });
-    expect(await rolled(ns, web)).toEqual([1]);
-  });
+      await ns.edit(config, { a: '2' });
+      expect(await rolled(ns, web)).toEqual([1]);
+    },
+  );
 
   test('only the record and the stamp differ, on a workload with a native sidecar and rare fields', async ({ ns }) => {
     const config = configMap('app-config', { key: 'before' });

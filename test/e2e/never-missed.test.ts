@@ -67,16 +67,20 @@ describe.concurrent('no change is missed', () => {
     await expectRollouts(ns, web, 2);
   });
 
-  test('a key that is removed after a release is seen, though it leaves no time and no notice', async ({ ns }) => {
-    const { config, web } = await installWeb(ns, {}, { value: 'a', extra: 'x' });
-    await ns.withoutAudit(async () => {
-      await setImage(ns, web, 'example.com/app:2');
-      await ns.current(web);
-      await ns.edit(config, { extra: null });
-    });
-    await ns.sweep();
-    await expectRollouts(ns, web, 2);
-  });
+  test(
+    'a key that is removed after a release is seen, though it leaves no time and no notice',
+    { tags: 'both-feeds' },
+    async ({ ns }) => {
+      const { config, web } = await installWeb(ns, {}, { value: 'a', extra: 'x' });
+      await ns.withoutAudit(async () => {
+        await setImage(ns, web, 'example.com/app:2');
+        await ns.current(web);
+        await ns.edit(config, { extra: null });
+      });
+      await ns.sweep();
+      await expectRollouts(ns, web, 2);
+    },
+  );
 
   test('a value that is released and then put back before any pass still rolls', async ({ ns }) => {
     const { config, web } = await installWeb(ns);
@@ -90,7 +94,8 @@ describe.concurrent('no change is missed', () => {
     await expectRollouts(ns, web, 2);
   });
 
-  test('a late notice overturns an adoption', async ({ ns }) => {
+  // Only the time of its audit event can show that the key went after the pods had started.
+  test('a late notice overturns an adoption', { tags: 'audit-only' }, async ({ ns }) => {
     const config = configMap('app', { value: 'a', extra: 'x' });
     const web = deployment('web', { reads: [config], annotations: {} });
     await ns.install(config, web);
@@ -103,34 +108,42 @@ describe.concurrent('no change is missed', () => {
     await expectRollouts(ns, web, 1);
   });
 
-  test('a source that is recreated rolls with other data, and not with equal data', async ({ ns }) => {
-    const { config, web } = await installWeb(ns);
-    await ns.remove(config);
-    await reasonBecomes(ns, web, 'missing-config');
-    await ns.create(config);
-    await expectRollouts(ns, web, 0);
+  test(
+    'a source that is recreated rolls with other data, and not with equal data',
+    { tags: 'both-feeds' },
+    async ({ ns }) => {
+      const { config, web } = await installWeb(ns);
+      await ns.remove(config);
+      await reasonBecomes(ns, web, 'missing-config');
+      await ns.create(config);
+      await expectRollouts(ns, web, 0);
 
-    await ns.remove(config);
-    await ns.create(configMap('app', { value: 'b' }));
-    await expectRollouts(ns, web, 1);
-  });
+      await ns.remove(config);
+      await ns.create(configMap('app', { value: 'b' }));
+      await expectRollouts(ns, web, 1);
+    },
+  );
 
-  test('a missing required key blocks every restart, and its return lets one through', async ({ ns }) => {
-    const [config, other] = [configMap('app', { needed: '1', spare: '1' }), secret('other', { value: 'a' })];
-    const web = deployment('web', { reads: [keyRef(config, 'needed'), other] });
-    await ns.install(config, other, web);
-    await ns.edit(config, { needed: null });
-    await ns.edit(other, { value: 'b' });
-    await ns.settled();
-    expect(await ns.record(web)).toMatchObject({ verdict: 'wait', reason: 'missing-config' });
-    expect(await eventsCome(ns, web, 'MissingConfig')).toEqual([
-      expect.stringContaining('key needed of configmap/app'),
-    ]);
-    expect(await ns.rollouts(web)).toBe(0);
+  test(
+    'a missing required key blocks every restart, and its return lets one through',
+    { tags: 'both-feeds' },
+    async ({ ns }) => {
+      const [config, other] = [configMap('app', { needed: '1', spare: '1' }), secret('other', { value: 'a' })];
+      const web = deployment('web', { reads: [keyRef(config, 'needed'), other] });
+      await ns.install(config, other, web);
+      await ns.edit(config, { needed: null });
+      await ns.edit(other, { value: 'b' });
+      await ns.settled();
+      expect(await ns.record(web)).toMatchObject({ verdict: 'wait', reason: 'missing-config' });
+      expect(await eventsCome(ns, web, 'MissingConfig')).toEqual([
+        expect.stringContaining('key needed of configmap/app'),
+      ]);
+      expect(await ns.rollouts(web)).toBe(0);
 
-    await ns.edit(config, { needed: '1' });
-    await expectRollouts(ns, web, 1);
-  });
+      await ns.edit(config, { needed: '1' });
+      await expectRollouts(ns, web, 1);
+    },
+  );
 
   test('an optional source that appears rolls its readers, and its deletion does not', async ({ ns }) => {
     const config = configMap('app', { value: 'a' });

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { stringify } from 'yaml';
 import { startApiProxy } from '../support/api-proxy.ts';
-import { test, until } from '../support/e2e.ts';
+import { FEED, test, until } from '../support/e2e.ts';
 import { uniqueName } from '../support/namespace.ts';
 import { configMap, deployment, secret, statefulSet } from '../support/objects.ts';
 import {
@@ -29,14 +29,14 @@ async function installChart(ns, firstValue) {
 }
 
 describe.concurrent('no restart is needless', () => {
-  test('connecting a cluster restarts nothing, and reports what is doubtful', async ({ stack, namespace }) => {
+  test('connecting a cluster restarts nothing, and reports what is doubtful', async ({ namespace }) => {
     const name = uniqueName();
     const unconnected = await namespace({ name, labels: { 'test.reroll/guest': 'true' } });
     const [old, edited] = [configMap('old', { value: 'a' }), configMap('edited', { value: 'a' })];
     const all = Array.from({ length: 50 }, (_, at) => deployment(`web-${at}`, { reads: [at < 5 ? edited : old] }));
     await unconnected.install(old, edited, ...all);
     await unconnected.edit(edited, { value: 'b' });
-    await stack.audit.flush();
+    await unconnected.flush();
 
     const ns = await namespace({ name, settings: {} });
     await ns.sweep();
@@ -48,13 +48,17 @@ describe.concurrent('no restart is needless', () => {
   });
 
   for (const order of ['source first', 'workload first']) {
-    test(`a source and its workload applied together make one ReplicaSet: ${order}`, async ({ ns }) => {
-      const config = configMap('app', { value: 'a' });
-      const web = deployment('web', { reads: [config] });
-      await ns.install(order === 'source first' ? [config, web] : [web, config]);
-      await ns.sweep();
-      await expectRollouts(ns, web, 0);
-    });
+    test(
+      `a source and its workload applied together make one ReplicaSet: ${order}`,
+      { tags: 'both-feeds' },
+      async ({ ns }) => {
+        const config = configMap('app', { value: 'a' });
+        const web = deployment('web', { reads: [config] });
+        await ns.install(order === 'source first' ? [config, web] : [web, config]);
+        await ns.sweep();
+        await expectRollouts(ns, web, 0);
+      },
+    );
   }
 
   for (const seen of [true, false]) {
@@ -75,15 +79,19 @@ describe.concurrent('no restart is needless', () => {
     });
   }
 
-  test('a helm upgrade of config and image is one rollout, and so is its rollback', async ({ ns }) => {
-    const { web, release } = await installChart(ns, 'a');
-    await release('b', 2);
-    await expectRollouts(ns, web, 1);
-    await inOneQuietPeriod(ns, web, () => ns.helm(['rollback', 'web']));
-    await expectRollouts(ns, web, 2);
-    expect(await ns.saw(web)).toEqual([{ 'configmap/app': { value: 'a' } }]);
-    expect(await ns.events(web, 'Restarted')).toEqual([]);
-  });
+  test(
+    'a helm upgrade of config and image is one rollout, and so is its rollback',
+    { tags: 'both-feeds' },
+    async ({ ns }) => {
+      const { web, release } = await installChart(ns, 'a');
+      await release('b', 2);
+      await expectRollouts(ns, web, 1);
+      await inOneQuietPeriod(ns, web, () => ns.helm(['rollback', 'web']));
+      await expectRollouts(ns, web, 2);
+      expect(await ns.saw(web)).toEqual([{ 'configmap/app': { value: 'a' } }]);
+      expect(await ns.events(web, 'Restarted')).toEqual([]);
+    },
+  );
 
   test('putting the old value back after a release rolls, though the stamp repeats', async ({ ns }) => {
     const { config, web, release } = await installChart(ns, 'first');
@@ -104,7 +112,7 @@ describe.concurrent('no restart is needless', () => {
     const config = configMap('app', { value: 'a' });
     const web = build('web', { reads: [config] });
 
-    test(`rollout undo after a finished restart stands: ${web.kind}`, async ({ ns }) => {
+    test(`rollout undo after a finished restart stands: ${web.kind}`, { tags: 'both-feeds' }, async ({ ns }) => {
       await ns.install(config, web);
       await ns.edit(config, { value: 'b' });
       await expectRollouts(ns, web, 1);
@@ -116,31 +124,41 @@ describe.concurrent('no restart is needless', () => {
       expect(await ns.events(web, 'Restarted')).toHaveLength(1);
     });
 
-    test(`rollout undo in mid-rollout stands, and the stale pods are reported: ${web.kind}`, async ({ ns }) => {
-      const pair = build('web', { reads: [config], spec: { replicas: 2 } });
-      await ns.install(config, pair);
-      await ns.edit(config, { value: 'never-ready' });
-      await until('a pod with the bad value', async () => JSON.stringify(await ns.saw(pair)).includes('never-ready'));
-      await ns.withNotice(() => ns.kubectl(['rollout', 'undo', `${web.kind}/web`]));
-      await reasonBecomes(ns, pair, 'stamp-reverted');
-      await ns.sweep();
-      expect(await ns.rollouts(pair)).toBe(2);
-      expect(await ns.events(pair, 'Restarted')).toHaveLength(1);
-      expect(await eventsCome(ns, pair, 'StampReverted')).toEqual([expect.stringMatching(/kubectl.*stale pods/)]);
-    });
+    test(
+      `rollout undo in mid-rollout stands, and the stale pods are reported: ${web.kind}`,
+      { tags: 'both-feeds' },
+      async ({ ns }) => {
+        const pair = build('web', { reads: [config], spec: { replicas: 2 } });
+        await ns.install(config, pair);
+        await ns.edit(config, { value: 'never-ready' });
+        await until('a pod with the bad value', async () => JSON.stringify(await ns.saw(pair)).includes('never-ready'));
+        await ns.withNotice(() => ns.kubectl(['rollout', 'undo', `${web.kind}/web`]));
+        await reasonBecomes(ns, pair, 'stamp-reverted');
+        await ns.sweep();
+        expect(await ns.rollouts(pair)).toBe(2);
+        expect(await ns.events(pair, 'Restarted')).toHaveLength(1);
+        // A StatefulSet's undo only removes fields, which leaves no manager for a watch to name.
+        const who = FEED === 'watch' && web.kind === 'StatefulSet' ? 'another manager' : 'kubectl';
+        expect(await eventsCome(ns, pair, 'StampReverted')).toEqual([expect.stringMatching(`${who}.*stale pods`)]);
+      },
+    );
   }
 
-  test('kubectl replace strips record and stamp again and again, and Reroll adds no rollout', async ({ ns }) => {
-    const { config, web } = await installWeb(ns);
-    await ns.edit(config, { value: 'b' });
-    await expectRollouts(ns, web, 1);
-    for (let times = 0; times < 3; times++) {
-      await ns.kubectl(['replace', '-f', '-'], { input: JSON.stringify(web) });
-      await expectRollouts(ns, web, 2);
-      expect(await ns.record(web)).toBeDefined();
-    }
-    expect(await ns.events(web, 'Restarted')).toHaveLength(1);
-  });
+  test(
+    'kubectl replace strips record and stamp again and again, and Reroll adds no rollout',
+    { tags: 'both-feeds' },
+    async ({ ns }) => {
+      const { config, web } = await installWeb(ns);
+      await ns.edit(config, { value: 'b' });
+      await expectRollouts(ns, web, 1);
+      for (let times = 0; times < 3; times++) {
+        await ns.kubectl(['replace', '-f', '-'], { input: JSON.stringify(web) });
+        await expectRollouts(ns, web, 2);
+        expect(await ns.record(web)).toBeDefined();
+      }
+      expect(await ns.events(web, 'Restarted')).toHaveLength(1);
+    },
+  );
 
   test('a Deployment that a person paused is stamped and never resumed', async ({ ns }) => {
     const { config, web } = await installWeb(ns);

@@ -14,7 +14,7 @@ const pairs = (prefix) =>
     return { config, workload: build(config.metadata.name, { reads: [config] }) };
   });
 
-const isOfSource = ({ objectRef }) => objectRef.resource === 'configmaps';
+const isOfSource = ({ objectRef, write }) => (objectRef ?? write).resource === 'configmaps';
 const apart = (events) => [events.filter(isOfSource), events.filter((event) => !isOfSource(event))];
 const BATCHES = {
   'both notices in one pass': (events) => [events],
@@ -42,31 +42,37 @@ async function runs(ns) {
 
 describe.concurrent('a CronJob or Job that no pass has seen yet', () => {
   const DELIVERIES = Object.keys(BATCHES);
-  // Within one second, only the notices can tell which came first.
-  const CASES = [
-    ...DELIVERIES.map((delivery) => [6000, delivery]),
-    ...DELIVERIES.filter((delivery) => delivery !== 'no notice').map((delivery) => [10, delivery]),
-  ];
 
-  test.for(CASES)('runs one Job for an edit %i ms after its creation: %s', async ([gap, delivery], { namespace }) => {
-    const ns = await namespace({ settings });
-    const all = pairs('edited');
-    await ns.install(all.map(({ config }) => config));
-    const events = await ns.withoutAudit(async () => {
-      await nextSecond();
-      await Promise.all(
-        all.map(async ({ config, workload }) => {
-          await ns.create(workload);
-          const editAt = Date.now() + gap;
-          await until('the time of the edit', () => Date.now() >= editAt, { interval: 10 });
-          await ns.edit(config, { value: 'b' });
-        }),
-      );
-    });
-    await deliver(ns, BATCHES[delivery](events));
-    await until('a Job for each', async () => (await ns.list('batch/v1', 'Job', RUN_OF)).length >= all.length);
-    expect(await runs(ns)).toEqual(['edited-migrate', 'edited-nightly']);
-  });
+  const runsOneJobAfter =
+    (gap) =>
+    async (delivery, { namespace }) => {
+      const ns = await namespace({ settings });
+      const all = pairs('edited');
+      await ns.install(all.map(({ config }) => config));
+      const events = await ns.withoutAudit(async () => {
+        await nextSecond();
+        await Promise.all(
+          all.map(async ({ config, workload }) => {
+            await ns.create(workload);
+            const editAt = Date.now() + gap;
+            await until('the time of the edit', () => Date.now() >= editAt, { interval: 10 });
+            await ns.edit(config, { value: 'b' });
+          }),
+        );
+      });
+      await deliver(ns, BATCHES[delivery](events));
+      await until('a Job for each', async () => (await ns.list('batch/v1', 'Job', RUN_OF)).length >= all.length);
+      expect(await runs(ns)).toEqual(['edited-migrate', 'edited-nightly']);
+    };
+
+  test.for(DELIVERIES)('runs one Job for an edit 6 s after its creation: %s', runsOneJobAfter(6000));
+
+  // Within one second, only the times of audit events can tell which came first.
+  test.for(DELIVERIES.filter((delivery) => delivery !== 'no notice'))(
+    'runs one Job for an edit 10 ms after its creation: %s',
+    { tags: 'audit-only' },
+    runsOneJobAfter(10),
+  );
 
   test.for(DELIVERIES)(
     'runs none for config that came just before or after it: %s',

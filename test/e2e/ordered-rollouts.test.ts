@@ -1,5 +1,5 @@
 import { describe, expect } from 'vitest';
-import { test, until } from '../support/e2e.ts';
+import { FEED, test, until } from '../support/e2e.ts';
 import { AUTO, daemonSet, deployment, secret, statefulSet } from '../support/objects.ts';
 import { eventsCome, expectRollouts, installWeb, metricOf, reasonBecomes } from '../support/scenes.ts';
 
@@ -24,24 +24,32 @@ describe.concurrent('a restart is followed to its end', () => {
     expect([await metricOf(ns, 'Restarts'), await metricOf(ns, 'RolledOut')]).toEqual([3, 3]);
   });
 
+  const setsToo = { op: 'add', path: '/metadata/annotations/synced', value: 'true' };
   test.for([
-    ['by its name', 'withNotice', '"web-operator"'],
-    ['without its audit event', 'withoutAudit', 'another manager'],
-  ])('a stamp that an operator reverts is reported %s, with no loop', async ([, deliver, who], { ns }) => {
-    const { config, web } = await installWeb(ns);
-    await ns.edit(config, { value: 'never-ready' });
-    await until('the new ReplicaSet', async () => (await ns.rollouts(web)) === 1);
-    const revert = [{ op: 'remove', path: '/spec/template/spec/containers/0/env' }];
-    await ns[deliver](() => ns.patch(web, revert, { fieldManager: 'web-operator' }));
-    await reasonBecomes(ns, web, 'stamp-reverted');
-    await ns.sweep();
-    await ns.sweep();
-    expect(await ns.rollouts(web)).toBe(2);
-    expect(await eventsCome(ns, web, 'StampReverted')).toEqual([expect.stringContaining(`${who} reverted the stamp`)]);
+    ['by its name if it sets a field too', { who: '"web-operator"', more: [setsToo] }],
+    // A write that only removes fields leaves no manager for a watch to name.
+    ['by the name that the feed gives', { who: FEED === 'watch' ? 'another manager' : '"web-operator"' }],
+    ['without its event', { who: 'another manager', deliver: 'withoutAudit' }],
+  ])(
+    'a stamp that an operator reverts is reported %s, with no loop',
+    async ([, { who, deliver = 'withNotice', more = [] }], { ns }) => {
+      const { config, web } = await installWeb(ns);
+      await ns.edit(config, { value: 'never-ready' });
+      await until('the new ReplicaSet', async () => (await ns.rollouts(web)) === 1);
+      const revert = [{ op: 'remove', path: '/spec/template/spec/containers/0/env' }, ...more];
+      await ns[deliver](() => ns.patch(web, revert, { fieldManager: 'web-operator' }));
+      await reasonBecomes(ns, web, 'stamp-reverted');
+      await ns.sweep();
+      await ns.sweep();
+      expect(await ns.rollouts(web)).toBe(2);
+      expect(await eventsCome(ns, web, 'StampReverted')).toEqual([
+        expect.stringContaining(`${who} reverted the stamp`),
+      ]);
 
-    await ns.edit(config, { value: 'b' });
-    await expectRollouts(ns, web, 3);
-  });
+      await ns.edit(config, { value: 'b' });
+      await expectRollouts(ns, web, 3);
+    },
+  );
 
   test('a bad value stops at the first workload, and its fix rolls at once', async ({ namespace }) => {
     const ns = await namespace({ settings: {} });
@@ -70,7 +78,7 @@ describe.concurrent('a restart is followed to its end', () => {
 });
 
 describe.concurrent('reroll/after', () => {
-  test('each workload starts only when the one before it is done', async ({ ns }) => {
+  test('each workload starts only when the one before it is done', { tags: 'both-feeds' }, async ({ ns }) => {
     const two = { spec: { replicas: 2 } };
     const chain = [
       reading(statefulSet, 'db', {}, two),

@@ -25,28 +25,32 @@ async function define(ns, object) {
 }
 
 describe.concurrent('Jobs and CronJobs', () => {
-  test('a CronJob runs one Job for a change; a suspended one and autoReloadAll run none', async ({ namespace }) => {
-    const ns = await namespace({ settings: { kinds: ['CronJob', 'Job'], autoReloadAll: true, quietPeriod: '0s' } });
-    const nightly = cronJob('nightly', { reads: [config] });
-    const suspended = cronJob('suspended', { reads: [config], spec: { suspend: true } });
-    await ns.install(config, nightly, suspended, cronJob('unannotated', { reads: [config], annotations: {} }));
-    const { spec } = await ns.get(nightly);
+  test(
+    'a CronJob runs one Job for a change; a suspended one and autoReloadAll run none',
+    { tags: 'both-feeds' },
+    async ({ namespace }) => {
+      const ns = await namespace({ settings: { kinds: ['CronJob', 'Job'], autoReloadAll: true, quietPeriod: '0s' } });
+      const nightly = cronJob('nightly', { reads: [config] });
+      const suspended = cronJob('suspended', { reads: [config], spec: { suspend: true } });
+      await ns.install(config, nightly, suspended, cronJob('unannotated', { reads: [config], annotations: {} }));
+      const { spec } = await ns.get(nightly);
 
-    for (const [at, value] of ['b', 'a', 'b'].entries()) {
-      await ns.replay(await ns.withoutAudit(() => ns.edit(config, { value })), 2);
-      await ns.settled();
-      const owners = (await jobsOf(ns)).map(({ ownerReferences }) => ownerReferences[0].name);
-      expect(owners).toEqual(Array(at + 1).fill('nightly'));
-      await finished(ns);
-    }
-    expect((await ns.history()).map(({ saw }) => saw['configmap/app'].value)).toEqual(['b', 'a', 'b']);
-    expect((await ns.get(nightly)).spec).toEqual(spec);
-    expect(await ns.record(suspended)).toMatchObject({ reason: 'suspended' });
+      for (const [at, value] of ['b', 'a', 'b'].entries()) {
+        await ns.replay(await ns.withoutAudit(() => ns.edit(config, { value })), 2);
+        await ns.settled();
+        const owners = (await jobsOf(ns)).map(({ ownerReferences }) => ownerReferences[0].name);
+        expect(owners).toEqual(Array(at + 1).fill('nightly'));
+        await finished(ns);
+      }
+      expect((await ns.history()).map(({ saw }) => saw['configmap/app'].value)).toEqual(['b', 'a', 'b']);
+      expect((await ns.get(nightly)).spec).toEqual(spec);
+      expect(await ns.record(suspended)).toMatchObject({ reason: 'suspended' });
 
-    await ns.patch(suspended, { spec: { suspend: false } });
-    await ns.sweep();
-    expect(await jobsOf(ns)).toHaveLength(3);
-  });
+      await ns.patch(suspended, { spec: { suspend: false } });
+      await ns.sweep();
+      expect(await jobsOf(ns)).toHaveLength(3);
+    },
+  );
 
   test('a finished Job gets one new Job for a change, and is kept', async ({ namespace }) => {
     const ns = await namespace({ settings: { kinds: ['Job'], quietPeriod: '0s' } });

@@ -30,7 +30,7 @@ describe.concurrent('pacing', () => {
       { interval: 500 },
     );
     for (let more = 0; more < 5; more++) await ns.edit(config, { value: `${++edits}` });
-    await ns.stack.audit.flush();
+    await ns.flush();
     // A requeue is sent before it is recorded, so passes that overlap may each send a copy of the same one.
     const copies = await until('one pending requeue', async () => {
       const due = (await ns.pending()).map(({ notice }) => notice.dueAt);
@@ -78,7 +78,7 @@ describe.concurrent('pacing', () => {
   }
 
   for (const level of ['workload', 'Namespace']) {
-    test(`edits under a hold on the ${level} make one rollout on release`, async ({ ns }) => {
+    test(`edits under a hold on the ${level} make one rollout on release`, { tags: 'both-feeds' }, async ({ ns }) => {
       const { config, web } = await installWeb(ns);
       const held = level === 'workload' ? web : ns.object;
       await ns.annotate(held, { 'reroll/hold': 'true' });

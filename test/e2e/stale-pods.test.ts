@@ -8,26 +8,30 @@ const BAD = { value: 'never-ready' };
 const values = async (ns, workload) => (await ns.saw(workload)).map((saw) => saw?.['configmap/app'].value).sort();
 
 describe.concurrent('a release of config and image whose pods never get Ready', () => {
-  test('is followed in silence, and the old pods are never called current', async ({ ns, onTestFinished }) => {
-    const { config, web } = await installWeb(ns);
-    const records = new Set();
-    onTestFinished(await watchObject(ns, web, (live) => records.add(JSON.stringify(recordOf(live)))));
-    await release(ns, web, config, BAD);
-    await reasonBecomes(ns, web, 'replacing');
-    await until('the new pod to start', async () => (await values(ns, web)).includes(BAD.value));
-    await sweepOnce(ns);
-    expect(await ns.record(web)).toMatchObject({ reason: 'replacing' });
-    expect(await ns.events(web)).toEqual([]);
+  test(
+    'is followed in silence, and the old pods are never called current',
+    { tags: 'both-feeds' },
+    async ({ ns, onTestFinished }) => {
+      const { config, web } = await installWeb(ns);
+      const records = new Set();
+      onTestFinished(await watchObject(ns, web, (live) => records.add(JSON.stringify(recordOf(live)))));
+      await release(ns, web, config, BAD);
+      await reasonBecomes(ns, web, 'replacing');
+      await until('the new pod to start', async () => (await values(ns, web)).includes(BAD.value));
+      await sweepOnce(ns);
+      expect(await ns.record(web)).toMatchObject({ reason: 'replacing' });
+      expect(await ns.events(web)).toEqual([]);
 
-    await ns.annotate(web, { 'reroll/rollout-timeout': '1s' });
-    await reasonBecomes(ns, web, 'stale-pods');
-    await sweepOnce(ns);
-    // The first is from before the release.
-    const reasons = [...records].slice(1).map((record) => JSON.parse(record).reason);
-    expect(reasons.filter((reason) => ['current', 'adopted', 'rolled-out'].includes(reason))).toEqual([]);
-    expect(reasons.at(-1)).toBe('stale-pods');
-    expect(await values(ns, web)).toEqual(['a', BAD.value]);
-  });
+      await ns.annotate(web, { 'reroll/rollout-timeout': '1s' });
+      await reasonBecomes(ns, web, 'stale-pods');
+      await sweepOnce(ns);
+      // The first is from before the release.
+      const reasons = [...records].slice(1).map((record) => JSON.parse(record).reason);
+      expect(reasons.filter((reason) => ['current', 'adopted', 'rolled-out'].includes(reason))).toEqual([]);
+      expect(reasons.at(-1)).toBe('stale-pods');
+      expect(await values(ns, web)).toEqual(['a', BAD.value]);
+    },
+  );
 
   test.for([
     ['has outlasted the timeout', { annotations: { ...AUTO, 'reroll/rollout-timeout': '6s' } }],

@@ -9,6 +9,7 @@ describe.concurrent('a value that returns under a hold', () => {
 
   test.for(['lost', 'late', 'in one batch with the next'])(
     'rolls if a pod started on a value whose notice is %s',
+    { tags: 'both-feeds' },
     async (fate, { ns }) => {
       const { config, web } = await installWeb(ns, HELD, { value: '1' });
       const second = await ns.withoutAudit(() => ns.edit(config, { value: '2' }));

@@ -1,4 +1,6 @@
 import { startProxy } from '../../src/local/api-proxy.ts';
+import { FEED } from './e2e.ts';
+import { startWatchProxy } from './watch-proxy.ts';
 
 /**
  * A server in front of a control plane, to give to Reroll as its `address`. `intercept` gets each request before it is
@@ -14,5 +16,10 @@ export async function startApiProxy(plane, intercept = async () => undefined) {
     request.status = reply.status;
     return reply;
   });
-  return { ...proxy, requests };
+  if (FEED !== 'watch') return { ...proxy, requests };
+
+  // That proxy gives only whole replies, so watches go round it.
+  const serverOf = ({ isWatch }) => (isWatch ? plane : proxy.address).server;
+  const front = await startWatchProxy(plane, undefined, { serverOf });
+  return { address: front.address, requests, stop: () => Promise.resolve(front.stop()).then(proxy.stop) };
 }

@@ -1,8 +1,11 @@
-import { test as base } from 'vitest';
+import { inject, test as base } from 'vitest';
 import { createNamespaces } from './namespace.ts';
 import { sharedStack, startOwnStack } from './stack.ts';
 
 export { until } from '../../src/local/until.ts';
+
+/** The feed of this run's stacks: `audit` or `watch`. */
+export const FEED = inject('feed');
 
 /** vitest's `test`, with fixtures that clean up after themselves and explain a failure. See test/README.md. */
 export const test = base.extend({

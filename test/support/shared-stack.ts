@@ -7,6 +7,7 @@ import { settled } from '../../src/local/settled.ts';
 import { startStack } from '../../src/local/stack.ts';
 import { KIND_NAMES, settingsSchema } from '../../src/model/settings.ts';
 import { describeStack, GUEST_LABEL } from './describe-stack.ts';
+import { onFeed } from './feed.ts';
 import { scratchFolder } from './scratch.ts';
 
 /** The API server cannot restart for each test's kinds, so it audits them all. */
@@ -22,12 +23,14 @@ export default async function setup(project) {
 
   // At first use, so that a run of files that bring their own stack does not pay for this one.
   async function start() {
-    const stack = await startStack({
-      dir,
-      settings: { sweepEvery: '8760h' },
-      auditPolicy: widePolicy(),
-      delivery: { longestBackoff: 3 },
-    });
+    const stack = await startStack(
+      onFeed(project.getProvidedContext().feed, {
+        dir,
+        settings: { sweepEvery: '8760h' },
+        auditPolicy: widePolicy(),
+        delivery: { longestBackoff: 3 },
+      }),
+    );
     await stack.fleet.configure('local', { namespaceSelector: `!${GUEST_LABEL}` });
     return { ...stack, describe: () => describeStack(stack), settled: (options) => settled(stack, options) };
   }

@@ -1,6 +1,7 @@
 import { inject } from 'vitest';
 import { settled } from '../../src/local/settled.ts';
 import { describeStack } from './describe-stack.ts';
+import { onFeed } from './feed.ts';
 import { scratchFolder } from './scratch.ts';
 
 async function call(path, ...args) {
@@ -43,12 +44,14 @@ export function sharedStack() {
 export async function startOwnStack(options = {}) {
   const { startStack } = await import('../../src/local/stack.ts');
   const { path: dir, remove } = await scratchFolder();
-  const stack = await startStack({
-    dir,
-    ...options,
-    settings: { sweepEvery: '8760h', ...options.settings },
-    delivery: { longestBackoff: 3, ...options.delivery },
-  });
+  const stack = await startStack(
+    onFeed(inject('feed'), {
+      dir,
+      ...options,
+      settings: { sweepEvery: '8760h', ...options.settings },
+      delivery: { longestBackoff: 3, ...options.delivery },
+    }),
+  );
   return {
     ...stack,
     ...describeStack(stack),

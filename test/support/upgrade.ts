@@ -6,6 +6,7 @@ import { SECOND } from '../../src/model/duration.ts';
 import CLUSTER from '../fixtures/formats/release-2cc6211/cluster.json' with { type: 'json' };
 import NAMESPACES from '../fixtures/formats/release-2cc6211/namespaces.json' with { type: 'json' };
 import { administer } from './admin.ts';
+import { FEED } from './e2e.ts';
 import { createNamespaces } from './namespace.ts';
 import { nextSecond } from './scenes.ts';
 import { startOwnStack } from './stack.ts';
@@ -87,6 +88,10 @@ const rebased = (object, clock) =>
     return isDate ? new Date(clock(Date.parse(value))).toISOString() : value;
   });
 
+/** The release had no watch feed, so its defaults can only get that setting afterwards. */
+const DEFAULTS = structuredClone(CLUSTER.registry.defaults);
+if (FEED === 'watch') DEFAULTS.settings.feed = FEED;
+
 /** The address and the tokens can only be this stack's. Without a clock, so is `connectedAt`. */
 async function restoreEntry(store, id, clock) {
   const { address, tokenHashes, connectedAt } = JSON.parse(await store.get(`clusters/${id}`));
@@ -102,12 +107,13 @@ async function restoreCluster(stack) {
   const shift = Date.now() - Date.parse(CLUSTER.heartbeat.data.sweptAt);
   await system.create(JSON.parse(rebased(CLUSTER.heartbeat, (time) => time + shift)));
   system.api.close();
-  await stack.store.put('defaults', JSON.stringify(CLUSTER.registry.defaults));
+  await stack.store.put('defaults', JSON.stringify(DEFAULTS));
   await restoreEntry(stack.store, 'local');
 }
 
 async function rebuild(stack, name) {
   const [ns] = await createNamespaces(stack, { name, settings: CLUSTER.registry[`clusters/${name}`]?.settings });
+  if (FEED === 'watch' && ns.cluster === name) await stack.watch.drop({ cluster: name });
   const pairs = [];
   for (const step of NAMESPACES[name].steps) pairs.push(...(await repeat(ns, step)));
   return { ns, pairs };
@@ -165,16 +171,23 @@ export const recordText = async (ns, id) => (await ns.get(ref(id))).metadata.ann
 
 /** A stack that has just been upgraded, and its namespaces by name. No sweep has run yet. The caller stops it. */
 export async function startUpgraded() {
-  const stack = await startOwnStack({ schedule: false, settings: CLUSTER.registry.defaults.settings });
+  const stack = await startOwnStack({
+    schedule: false,
+    watchSweeps: false,
+    settings: CLUSTER.registry.defaults.settings,
+  });
   try {
     // The release has served these writes already, so they must make no notice.
     stack.audit.drop();
+    if (FEED === 'watch') await stack.watch.drop({ cluster: 'local' });
     await restoreCluster(stack);
     const rebuilt = await allFinished(Object.keys(NAMESPACES).map((name) => rebuild(stack, name)));
     const now = Math.floor(Date.now() / SECOND) * SECOND;
     const spaces = await allFinished(rebuilt.map((one) => restore(one, now)));
     await stack.audit.flush();
     stack.audit.resume();
+    const watched = new Set(FEED === 'watch' ? spaces.map(({ cluster }) => cluster) : []);
+    await allFinished([...watched].map((cluster) => stack.watch.resume({ cluster })));
     await restoreMessages(stack, spaces);
     return { stack, spaces: Object.fromEntries(spaces.map((ns) => [ns.name, ns])) };
   } catch (error) {

@@ -4,9 +4,13 @@ import { listen } from '../../src/local/loopback.ts';
 
 /**
  * A server in front of a control plane that passes replies on as they come, as watches need. `intercept` gets each
- * request and its response, and gives true if it has taken that over.
+ * request and its response, and gives true if it has taken that over. `serverOf` may send a request elsewhere.
  */
-export async function startWatchProxy(plane, intercept = () => false, { http2 = true } = {}) {
+export async function startWatchProxy(
+  plane,
+  intercept = () => false,
+  { http2 = true, serverOf = () => plane.server } = {},
+) {
   const { ca, cert, key } = plane.certificate;
   const agent = new Agent({ keepAlive: true, ca });
   const requests = [];
@@ -29,7 +33,7 @@ export async function startWatchProxy(plane, intercept = () => false, { http2 = 
     };
     requests.push(request);
     if (intercept(request, response)) return;
-    const upstream = send(plane.server + url, { method, headers, agent }, (reply) => {
+    const upstream = send(serverOf(request) + url, { method, headers, agent }, (reply) => {
       response.writeHead(reply.statusCode, { 'content-type': 'application/json' }).write('');
       request.isOpen = true;
       /** From now on nothing more is passed on, not even the end. */
