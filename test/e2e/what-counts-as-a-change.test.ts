@@ -55,6 +55,7 @@ describe.concurrent('an optional source', () => {
     ['a batch each', (events) => events.map((event) => [event])],
   ])(
     'that is created and filled within a second rolls without reloadOnCreate: %s',
+    { tags: 'both-feeds' },
     async ([, batchesOf], { namespace }) => {
       const ns = await namespace({ settings });
       await ns.install(web);
@@ -71,18 +72,24 @@ describe.concurrent('an optional source', () => {
     },
   );
 
-  test('that is only created rolls nothing without reloadOnCreate, and the record says so', async ({ namespace }) => {
-    const ns = await namespace({ settings });
-    await ns.install(web);
-    await ns.create(config);
-    await ns.settled();
-    await ns.sweep();
-    expect(await ns.record(web)).toMatchObject({
-      reason: 'ignored',
-      message: expect.stringContaining('reloadOnCreate'),
-    });
-    expect(await ns.rollouts(web)).toBe(0);
-  });
+  test(
+    'that is only created and labelled rolls nothing without reloadOnCreate, and the record says so',
+    { tags: 'both-feeds' },
+    async ({ namespace }) => {
+      const ns = await namespace({ settings });
+      await ns.install(web);
+      await ns.create(config);
+      await ns.settled();
+      await ns.patch(config, { metadata: { labels: { team: 'shop' } } });
+      await ns.settled();
+      await ns.sweep();
+      expect(await ns.record(web)).toMatchObject({
+        reason: 'ignored',
+        message: expect.stringContaining('reloadOnCreate'),
+      });
+      expect(await ns.rollouts(web)).toBe(0);
+    },
+  );
 
   test('that is deleted rolls nothing without reloadOnDelete, and the record says so', async ({ ns }) => {
     await ns.install(config, web);

@@ -57,11 +57,11 @@ function firstAppearance(observed: ObservedSource, recorded: SourceRecord | unde
 
 /** Whether the source has only been created, and the settings say that this restarts nothing. */
 function isIgnoredCreation(
-  { watch, source, lastWrite }: ObservedSource,
+  { watch, source, lastWrite, isEdit }: ObservedSource,
   recorded: SourceRecord | undefined,
   { settings }: DecisionContext,
 ) {
-  if (settings.reloadOnCreate || watch.wave || lastWrite !== source?.createdAt) return false;
+  if (settings.reloadOnCreate || watch.wave || isEdit || lastWrite !== source?.createdAt) return false;
   return recorded === undefined || (recorded.state !== 'pending' && valueOf(recorded)?.fingerprint === ABSENT);
 }
 

@@ -79,11 +79,13 @@ export function withPeerStamp(
 }
 
 /** 6. A late notice moves `changedAt` forward, if its write was made before the value was first seen. */
-export function withLateNotice(recorded: SourceValue, { writes }: ObservedSource): SourceValue {
+export function withLateNotice(recorded: SourceValue, { writes, isEdit, writtenBy }: ObservedSource): SourceValue {
   if (recorded.state === 'pending' || recorded.state === 'restarted') return recorded;
   const { state, changedAt, firstSeenAt = 0 } = recorded;
   const late = writes.findLast(({ verb, at }) => verb !== 'create' && at > changedAt && at <= firstSeenAt);
-  if (!late) return recorded;
+  // A watch event has no time to move it to, but can show that the source was not only created.
+  if (!late)
+    return state === 'ignored' && isEdit && writtenBy <= firstSeenAt ? { ...recorded, state: 'changed' } : recorded;
   // What kept the earlier write from restarting anything need not hold for this one.
   const reopened = state === 'doubtful' ? 'adopted' : state === 'ignored' ? 'changed' : state;
   return { ...recorded, state: reopened, changedAt: late.at, by: late.user };

@@ -21,6 +21,8 @@ export interface ObservedSource {
   lastWrite: number;
   /** The object was as it is by this time: now, or when a watch brought this very version. */
   writtenBy: number;
+  /** A watch has brought this very version as an edit, which may be from the second of the creation. */
+  isEdit: boolean;
   muted: boolean;
 }
 
@@ -61,6 +63,7 @@ export function observeSource(watch: Watch, snapshot: Snapshot, settings: Settin
     writes,
     lastWrite: Math.max(source?.createdAt ?? 0, source?.managedAt ?? 0, lastNotice),
     writtenBy: Math.min(now, ...ofThisVersion.map(({ receivedAt }) => (receivedAt ? Date.parse(receivedAt) : now))),
+    isEdit: ofThisVersion.some(({ verb }) => verb !== 'create'),
     // Wave rolls a workload when an optional source goes, and Reloader only on request.
     muted: source ? isMuted(watch, source, settings) : !settings.reloadOnDelete && !watch.wave,
   };
