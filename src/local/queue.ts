@@ -142,7 +142,9 @@ export async function startQueue(interceptor?: Interceptor) {
   }
 
   async function contentOf(name: string, scope: Scope) {
-    const { messages } = contentSchema.parse((await app.inject(`/_fauxqs/queues/${name}`)).json());
+    const { messages } = contentSchema.parse(
+      (await app.inject({ url: `/_fauxqs/queues/${name}`, headers: { 'x-local-stack': '1' } })).json(),
+    );
     const inFlight = messages.inflight.map(({ message }) => message);
     return Object.entries({ ready: messages.ready, delayed: messages.delayed, 'in flight': inFlight })
       .flatMap(([state, list]) =>
