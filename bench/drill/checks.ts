@@ -4,6 +4,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { noted, type Saw } from '../../src/local/nodes/pod-config.ts';
 import type { Found, SourceWrite } from './evidence.ts';
 import { changes, nameOf, partOf, type Data, type Edit, type Workload } from './plan.ts';
+import type { Checkpoint, Queued } from './watch-evidence.ts';
+import type { Made } from './writes.ts';
 
 /** The config that a pod would have if it started after the last edit. */
 function lastConfig({ reads }: Workload): Saw {
@@ -59,7 +61,9 @@ export function needlessRollouts(found: readonly Found[]): string[] {
   });
 }
 
-const hasWriteSince = (writes: readonly SourceWrite[], source: string, since: number): boolean =>
+type Accepted = Pick<SourceWrite, 'source' | 'at'>;
+
+const hasWriteSince = (writes: readonly Accepted[], source: string, since: number): boolean =>
   writes.some((write) => write.source === source && write.at >= since);
 
 /** Accepted writes that were not queued before ingest responded. A later write of the same source counts instead. */
@@ -75,11 +79,36 @@ export const unqueuedWrites = (accepted: readonly SourceWrite[], queued: readonl
     )
     .map(({ source, at }) => `ingest accepted a write to ${source} at ${new Date(at).toISOString()}, and queued none`);
 
-/** The workloads that need no sweep: ingest accepted their last change, or a later write to one of their sources. */
+export const isPassed = ({ edit: { source }, version }: Made, { cluster, versions }: Checkpoint): boolean =>
+  cluster === source.cluster && (versions[source.kind] ?? 0) >= version;
+
+/** True if the queue had that write, or a later one of its source, by this time. */
+export function isQueued({ edit, version }: Made, { writes }: Queued, by: number): boolean {
+  const source = nameOf(edit.source);
+  return writes.some((write) => write.source === source && write.version >= version && write.takenAt <= by);
+}
+
+/** Edits that a checkpoint passed before the queue had their notice, or a sweep that comes after them. */
+export function skippedEdits(made: readonly Made[], checkpoints: readonly Checkpoint[], queued: Queued): string[] {
+  // An edit that changes nothing makes no event.
+  const writes = made.filter(({ edit }) => edit.after !== edit.before || edit.label !== undefined);
+  return writes.flatMap((one) => {
+    const { source } = one.edit;
+    const what = `version ${one.version} of ${nameOf(source)}`;
+    const passedAt = checkpoints.find((checkpoint) => isPassed(one, checkpoint))?.at;
+    if (passedAt === undefined) return [`no checkpoint passed ${what}`];
+    const isSwept = queued.sweeps.some(
+      ({ cluster, dueAt, takenAt }) => cluster === source.cluster && dueAt >= one.sentAt && takenAt <= passedAt,
+    );
+    return isSwept || isQueued(one, queued, passedAt) ? [] : [`a checkpoint passed ${what} before the queue had it`];
+  });
+}
+
+/** The workloads that need no sweep: the feed accepted their last change, or a later write to one of their sources. */
 export function notifiedWorkloads(
   found: readonly Found[],
   sentAt: ReadonlyMap<Edit, number>,
-  accepted: readonly SourceWrite[],
+  accepted: readonly Accepted[],
 ) {
   const edits = [...sentAt];
   return found.filter(({ workload }) => {

@@ -4,21 +4,29 @@ import { startStack, type Stack } from '../../src/local/stack.ts';
 import { allFinished, until } from '../../src/local/until.ts';
 import { MINUTE } from '../../src/model/duration.ts';
 import { NOTICE_VERSION } from '../../src/model/notice.ts';
-import { acceptedWrites, queuedWrites, readBack } from './evidence.ts';
+import { openAuditFeed } from './audit-feed.ts';
+import { readBack } from './evidence.ts';
 import { openFaults, type Faults } from './faults.ts';
-import { notifiedWorkloads, needlessRollouts, rolloutsOf, stalePods, unqueuedWrites } from './checks.ts';
+import type { Feed, FEEDS } from './feed.ts';
+import { notifiedWorkloads, needlessRollouts, rolloutsOf, stalePods } from './checks.ts';
 import { CLUSTERS, planOf, type Edit, type Plan, type Size } from './plan.ts';
 import { openRandom, type Random } from './random.ts';
 import type { Report } from './report.ts';
-import { install, makeEdit } from './writes.ts';
+import { openTally, type Tally } from './tally.ts';
+import { openWatchFeed } from './watch-feed.ts';
+import { WATCH_TIMEOUT } from './watch-runs.ts';
+import { install, makeEdit, type Made } from './writes.ts';
 
 export interface Options extends Size {
+  feed: (typeof FEEDS)[number];
   dir: string;
   signal: AbortSignal;
   progress: (text: string) => void;
 }
 
-interface Drill extends Options {
+interface Drill extends Omit<Options, 'feed'> {
+  feed: Feed;
+  tally: Tally;
   stack: Stack;
   plan: Plan;
   faults: Faults;
@@ -31,20 +39,14 @@ const GAP = { least: 20, most: 400 };
 const LONGEST_QUEUE = 20;
 /** A later edit can hide a missed one, so the pods are checked after each round of this many edits. */
 const ROUND = 200;
-const LATE_REPEAT_EVERY = 10;
 const WAIT = { timeout: 5 * MINUTE, interval: 250 };
 
 const sum = (counts: readonly number[]) => counts.reduce((total, count) => total + count, 0);
 const sweep = (stack: Stack) => stack.queue.send({ version: NOTICE_VERSION, scope: 'fleet' });
 
 /** Sweeps come only in a round's first half, since one after the last edit would hide a lost message. */
-async function editCluster(
-  drill: Drill,
-  cluster: string,
-  all: readonly Edit[],
-  sentAt: Map<Edit, number>,
-): Promise<void> {
-  const { stack, faults, pace, signal } = drill;
+async function editCluster(drill: Drill, cluster: string, all: readonly Edit[], made: Made[]): Promise<void> {
+  const { stack, feed, faults, pace, signal } = drill;
   const edits = all.filter(({ source }) => source.cluster === cluster);
   const hasRoom = async () =>
     (await stack.queue.pending({ cluster })).filter(({ state }) => state === 'ready').length < LONGEST_QUEUE;
@@ -53,22 +55,22 @@ async function editCluster(
     const isAt = (share: number) => at === Math.floor(edits.length * share);
     if (cluster === CLUSTERS[0] && isAt(0.3)) await sweep(stack);
     if (cluster === CLUSTERS[1] && isAt(0.6)) await faults.restartApiServer(cluster);
-    if (at % LATE_REPEAT_EVERY === 0) await faults.repeatLate(cluster);
+    await feed.beforeEdit({ cluster, index: at, isAt, made });
     await until('room in the queue', hasRoom, { ...WAIT, signal });
-    sentAt.set(edit, await makeEdit(stack.plane(cluster).api, edit));
+    made.push(await makeEdit(stack.plane(cluster).api, edit));
     await sleep(GAP.least + pace.below(GAP.most - GAP.least), undefined, { signal });
   }
 }
 
 /** Waits until every rollout has ended and the queue is empty, delayed notices included, or until the timeout. */
-async function settle({ stack, plan, signal }: Drill): Promise<void> {
+async function settle({ stack, feed, plan, signal }: Drill): Promise<void> {
   async function isQuiet(): Promise<boolean> {
     if ((await stack.queue.pending()).length > 0) return false;
     const sent = stack.queue.sent().at(-1);
     for (const workload of plan.workloads) {
       if (!(await isRolledOut(stack.plane(workload.cluster).api, workload))) return false;
     }
-    for (const cluster of CLUSTERS) await stack.audit.flush(cluster);
+    await feed.flush?.();
     return stack.queue.sent().at(-1) === sent;
   }
   // A timeout is not an error here: the checks report whatever has not settled.
@@ -77,24 +79,26 @@ async function settle({ stack, plan, signal }: Drill): Promise<void> {
 
 /** Edits under faults, then checks the pods twice: before and after a sweep. */
 async function runRound(drill: Drill, edits: readonly Edit[]) {
-  const { stack, plan, faults } = drill;
-  const sentAt = new Map<Edit, number>();
+  const { stack, feed, plan, faults } = drill;
+  const made: Made[] = [];
   faults.turn(true);
-  await allFinished(CLUSTERS.map((cluster) => editCluster(drill, cluster, edits, sentAt)));
+  await allFinished(CLUSTERS.map((cluster) => editCluster(drill, cluster, edits, made)));
   faults.turn(false);
+  await feed.finish?.(made);
 
   await settle(drill);
   const redriven = (await stack.queue.deadLetters()).length;
   await stack.queue.redrive();
   await settle(drill);
   const unswept = await readBack(stack, plan.workloads);
-  const notified = notifiedWorkloads(unswept, sentAt, acceptedWrites(stack));
+  const sentAt = new Map(made.map((one) => [one.edit, one.sentAt]));
+  const notified = notifiedWorkloads(unswept, sentAt, feed.accepted(made));
 
   await sweep(stack);
   await settle(drill);
   const left = [...(await stack.queue.pending()), ...(await stack.queue.deadLetters())];
   return {
-    edits: sentAt.size,
+    made,
     redriven,
     notified: notified.length,
     neededSweep: unswept.filter((one) => stalePods([one]).length > 0).length,
@@ -105,9 +109,10 @@ async function runRound(drill: Drill, edits: readonly Edit[]) {
 }
 
 async function runRounds(drill: Drill): Promise<Report> {
-  const { stack, plan, faults, progress } = drill;
+  const { stack, feed, plan, tally, progress } = drill;
   progress(`Installing ${plan.workloads.length} workloads`);
   await install((cluster) => stack.plane(cluster).api, plan);
+  await feed.finish?.([]);
   await settle(drill);
 
   const rounds: Awaited<ReturnType<typeof runRound>>[] = [];
@@ -117,11 +122,12 @@ async function runRounds(drill: Drill): Promise<Report> {
     rounds.push(await runRound(drill, edits));
   }
   const found = await readBack(stack, plan.workloads);
+  const made = rounds.flatMap((round) => round.made);
 
   return {
-    faults: faults.counts,
+    faults: tally.counts,
     figures: {
-      edits: sum(rounds.map(({ edits }) => edits)),
+      edits: made.length,
       workloads: found.length,
       rollouts: sum(found.map(rolloutsOf)),
       'messages queued': stack.queue.sent().length,
@@ -132,10 +138,7 @@ async function runRounds(drill: Drill): Promise<Report> {
     findings: {
       'stale pods': rounds.flatMap(({ stale }) => stale),
       'rollouts without a change': needlessRollouts(found),
-      'messages lost': [
-        ...unqueuedWrites(acceptedWrites(stack), queuedWrites(stack)),
-        ...rounds.flatMap(({ lost }) => lost),
-      ],
+      'messages lost': [...feed.lost(made), ...rounds.flatMap(({ lost }) => lost)],
       'messages left in the queues': rounds.flatMap(({ left }) => left),
     },
   };
@@ -149,17 +152,25 @@ export async function runDrill(options: Options): Promise<Report> {
     signal: options.signal,
     clusters: CLUSTERS.length,
     // The backoff would put a busy workload's last rollout off for up to 15 minutes.
-    settings: { quietPeriod: '1s', restartBackoff: false },
+    settings: { quietPeriod: '1s', restartBackoff: false, feed: options.feed },
+    audit: options.feed === 'audit',
     schedule: false,
+    watchSchedule: false,
+    functions: { watchTimeout: WATCH_TIMEOUT },
     delivery: { longestBackoff: 2 },
   });
   cleanup.defer(stack.stop);
-  const faults = await openFaults(stack, options.seed, cleanup);
   const signal = AbortSignal.any([options.signal, stack.broken]);
+  const tally = openTally();
+  const feed =
+    options.feed === 'audit' ? openAuditFeed(stack, options.seed, tally) : openWatchFeed(stack, tally, cleanup, signal);
+  const faults = await openFaults(stack, feed, options.seed, tally, cleanup);
   return await runRounds({
     ...options,
     signal,
     stack,
+    feed,
+    tally,
     faults,
     plan: planOf(options),
     pace: openRandom(options.seed, 'pace'),

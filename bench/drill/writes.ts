@@ -1,5 +1,6 @@
 // The plan's objects, written as their owners would write them.
 import pMap from 'p-map';
+import * as z from 'zod';
 import type { ClusterApi } from '../../src/cluster/api.ts';
 import { unlessMissing } from '../../src/cluster/errors.ts';
 import { pathOf } from '../../src/cluster/paths.ts';
@@ -8,6 +9,16 @@ import { KINDS, NAMESPACES, SOURCES } from '../../src/model/kinds.ts';
 import type { Data, Edit, Plan, Read, Source, Workload } from './plan.ts';
 
 export type ApiOf = (cluster: string) => ClusterApi;
+
+export interface Made {
+  edit: Edit;
+  /** When the new data was sent. */
+  sentAt: number;
+  /** The source's `resourceVersion` after it. */
+  version: number;
+}
+
+const writtenSchema = z.object({ metadata: z.object({ resourceVersion: z.coerce.number() }) });
 
 const AT_ONCE = { concurrency: 4 };
 
@@ -62,10 +73,10 @@ export async function install(apiOf: ApiOf, { sources, workloads }: Plan): Promi
   );
 }
 
-/** Gives the time at which the new data was sent. */
-export async function makeEdit(api: ClusterApi, { source, after, label, recreate }: Edit): Promise<number> {
+export async function makeEdit(api: ClusterApi, edit: Edit): Promise<Made> {
+  const { source, after, label, recreate } = edit;
   if (recreate) await unlessMissing(api.request({ method: 'DELETE', path: sourcePath(source) }));
   const sentAt = Date.now();
-  await writeSource(api, source, after, label);
-  return sentAt;
+  const { metadata } = writtenSchema.parse(await writeSource(api, source, after, label));
+  return { edit, sentAt, version: metadata.resourceVersion };
 }

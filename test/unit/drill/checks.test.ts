@@ -1,7 +1,8 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import {
   notifiedWorkloads,
   needlessRollouts,
+  skippedEdits,
   stalePods,
   stampOf,
   unqueuedWrites,
@@ -46,6 +47,37 @@ test('an accepted write is lost unless it, or a later one of its source, was que
   const write = { source: 'a', at: 2, takenAt: 5 };
   const lost = (queued) => unqueuedWrites([write], [{ ...write, ...queued }]).length;
   expect([{}, { at: 3 }, { at: 1 }, { source: 'b' }, { takenAt: 6 }].map(lost)).toEqual([0, 0, 1, 1, 1]);
+});
+
+describe('a checkpoint that passes an edit', () => {
+  const made = { edit: { source, before: versions[0], after: versions[1] }, sentAt: 10, version: 7 };
+  const checkpoint = { cluster: 'local', at: 20, versions: { configmap: 7 } };
+  const skipped = (queued, checkpoints = [checkpoint], one = made) =>
+    skippedEdits([one], checkpoints, { writes: [], sweeps: [], ...queued });
+  const write = { source: nameOf(source), version: 7, takenAt: 20 };
+
+  test('needs its notice, or a later one of its source, to be in the queue by then', () => {
+    const lost = (other) => skipped({ writes: [{ ...write, ...other }] }).length;
+    expect([{}, { version: 8 }, { version: 6 }, { source: 'b' }, { takenAt: 21 }].map(lost)).toEqual([0, 0, 1, 1, 1]);
+  });
+
+  test('may have a sweep instead, if that is in the queue by then and due after the edit', () => {
+    const lost = (other) => skipped({ sweeps: [{ cluster: 'local', dueAt: 11, takenAt: 9, ...other }] }).length;
+    expect([{}, { dueAt: 9 }, { takenAt: 21 }, { cluster: 'local-2' }].map(lost)).toEqual([0, 1, 1, 1]);
+  });
+
+  test.for([{ versions: { configmap: 6, secret: 7 } }, { cluster: 'local-2' }])(
+    'must exist, and %j is none',
+    (other) => {
+      expect(skipped({ writes: [write] }, [{ ...checkpoint, ...other }])).toEqual([
+        expect.stringContaining('no checkpoint passed'),
+      ]);
+    },
+  );
+
+  test('needs nothing if the edit changed nothing', () => {
+    expect(skipped({}, [checkpoint], { ...made, edit: { ...made.edit, after: versions[0] } })).toEqual([]);
+  });
 });
 
 test('a workload may wait for a sweep only if ingest never received its last change', () => {
