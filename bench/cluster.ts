@@ -3,12 +3,14 @@ import { mkdir, mkdtemp, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { startControlPlane, type ControlPlane } from '../src/local/control-plane.ts';
 import { startStack, type StackOptions } from '../src/local/stack.ts';
+import type { SettingsInput } from '../src/model/settings.ts';
 import type { Contender } from './contender.ts';
 import { openPeer } from './peer.ts';
 import type { Plan } from './plan.ts';
+import { openRerollRun } from './reroll-run.ts';
 import { openReroll, type Reroll } from './reroll.ts';
 
-const UNPACED = { quietPeriod: '0s', restartBackoff: false };
+export const UNPACED = { quietPeriod: '0s', restartBackoff: false };
 const EVERY_REQUEST = {
   apiVersion: 'audit.k8s.io/v1',
   kind: 'Policy',
@@ -18,7 +20,7 @@ const EVERY_REQUEST = {
 
 const peerId = (at: number) => `peer-${at}`;
 
-export interface BenchClusterOptions extends Pick<StackOptions, 'settings'> {
+export interface BenchClusterOptions extends Pick<StackOptions, 'settings' | 'watchSchedule'> {
   /** Runs the real controllers and the simulated nodes. Off for timings, as they would compete for the CPU. */
   workloads?: boolean;
   /** The peers use Reroll's control plane, so only one contender may run at a time. */
@@ -34,6 +36,8 @@ export interface BenchCluster extends AsyncDisposable {
   peers: Contender[];
   /** Reroll, then the peers. */
   all: Contender[];
+  /** `reroll run` with the same settings. It gets a control plane as a peer does. */
+  addRun: () => Promise<Contender>;
   requestLog: (contender: Contender) => string;
   signal: AbortSignal;
 }
@@ -43,7 +47,9 @@ export async function openBenchCluster(
   plan: Pick<Plan, 'dir' | 'peers' | 'signal'>,
   options: BenchClusterOptions = {},
 ): Promise<BenchCluster> {
-  const { settings = UNPACED, workloads = false, shared, env, logRequests } = options;
+  const { workloads = false, shared, env, watchSchedule, logRequests } = options;
+  const ignoreNamespaces = shared ? plan.peers.map((_, at) => peerId(at)) : [];
+  const settings: SettingsInput = { ...(options.settings ?? UNPACED), ignoreNamespaces };
   const root = await mkdtemp(join(plan.dir, 'cluster-'));
   const ending = new AbortController();
   const signal = AbortSignal.any([plan.signal, ending.signal]);
@@ -61,22 +67,24 @@ export async function openBenchCluster(
     return { log, common: { dir, apiServerFlags, workloads, signal } };
   }
 
-  async function startPlane(name: string): Promise<ControlPlane> {
+  async function planeFor(name: string, owner: AsyncDisposableStack): Promise<ControlPlane> {
+    if (shared) return reroll.plane;
     const { log, common } = await prepareDir(name);
     const plane = await startControlPlane(common);
-    cleanup.defer(plane.stop);
+    owner.defer(plane.stop);
     plane.broken.addEventListener('abort', () => fail(plane.broken.reason));
     logs.set(plane, log);
     return plane;
   }
 
   const { log, common } = await prepareDir('reroll');
-  const ignoreNamespaces = shared ? plan.peers.map((_, at) => peerId(at)) : [];
   // One worker, so that it is always the warm one, and the one whose memory is read.
   const stack = await startStack({
     ...common,
-    settings: { ...settings, ignoreNamespaces },
+    settings,
+    audit: settings.feed !== 'watch',
     schedule: false,
+    watchSchedule,
     functions: { workers: 1, env },
   });
   cleanup.defer(stack.stop);
@@ -86,20 +94,27 @@ export async function openBenchCluster(
 
   const peers: Contender[] = [];
   for (const [at, peer] of plan.peers.entries()) {
-    const plane = shared ? reroll.plane : await startPlane(peerId(at));
+    const plane = await planeFor(peerId(at), cleanup);
     const contender = await openPeer(peer, plane, { id: peerId(at), dir: root, signal, fail });
     cleanup.defer(contender.stop);
     peers.push(contender);
   }
 
-  cleanup.defer(() => ending.abort());
   const kept = cleanup.move();
   return {
     reroll,
     peers,
     all: [reroll, ...peers],
+    async addRun() {
+      const run = await openRerollRun(settings, await planeFor('run', kept), { id: 'run', dir: root, signal, fail });
+      kept.defer(run.stop);
+      return run;
+    },
     requestLog: ({ plane }) => logs.get(plane) ?? log,
     signal,
-    [Symbol.asyncDispose]: () => kept.disposeAsync(),
+    [Symbol.asyncDispose]() {
+      ending.abort();
+      return kept.disposeAsync();
+    },
   };
 }

@@ -1,4 +1,3 @@
-import { readFile } from 'node:fs/promises';
 import type { ControlPlane } from '../src/local/control-plane.ts';
 import type { Shape } from './objects.ts';
 import type { BenchNamespace } from './namespace.ts';
@@ -18,11 +17,4 @@ export interface Contender {
   settle: (ns: BenchNamespace) => Promise<void>;
   /** The peak resident memory of its process, in MB. */
   peakMemory: () => Promise<number>;
-}
-
-export async function peakMemoryOf(pid: number | undefined): Promise<number> {
-  if (process.platform !== 'linux') throw new Error('memory is read from /proc, which only Linux has');
-  const kilobytes = /^VmHWM:\s*(\d+) kB/m.exec(await readFile(`/proc/${pid}/status`, 'utf8'))?.[1];
-  if (kilobytes === undefined) throw new Error(`the process ${pid} has ended`);
-  return Number(kilobytes) / 1024;
 }

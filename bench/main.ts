@@ -15,6 +15,8 @@ import { progress } from './script.ts';
 const ROWS: Record<string, () => Promise<{ measure: (plan: Plan) => Promise<Line[]> }>> = {
   'fan-out': () => import('./rows/fan-out.ts'),
   'one-edit': () => import('./rows/one-edit.ts'),
+  'watch-edit': () => import('./rows/watch-edit.ts'),
+  'watch-fleet': () => import('./rows/watch-fleet.ts'),
   requests: () => import('./rows/requests.ts'),
   memory: () => import('./rows/memory.ts'),
   growth: () => import('./rows/growth.ts'),

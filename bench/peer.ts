@@ -4,12 +4,13 @@ import type { ControlPlane } from '../src/local/control-plane.ts';
 import { startProgram, type Program } from '../src/local/program.ts';
 import { until } from '../src/local/until.ts';
 import { SECOND } from '../src/model/duration.ts';
-import { peakMemoryOf, type Contender } from './contender.ts';
+import type { Contender } from './contender.ts';
 import { readersOfOne } from './objects.ts';
 import type { Peer } from './plan.ts';
 import { openBenchNamespace } from './namespace.ts';
+import { peakMemoryOf } from './usage.ts';
 
-interface Surroundings {
+export interface Surroundings {
   /** Names its log, and the namespace in which it shows that it is ready. */
   id: string;
   dir: string;

@@ -9,7 +9,8 @@ export interface Line {
   floor?: string;
   /** In the order of `--peer`. */
   peers?: string[];
-  target?: { text: string; holds: boolean };
+  /** `holds` is undefined if the target names a peer that did not run. */
+  target?: { text: string; holds: boolean | undefined };
 }
 
 export const count = (value: number): string => value.toLocaleString('en-US');
@@ -17,6 +18,7 @@ const rounded = (value: number): string => value.toLocaleString('en-US', { maxim
 export const time = (ms: number): string => (ms < 1000 ? `${rounded(ms)} ms` : `${rounded(ms / 1000)} s`);
 export const megabytes = (value: number): string => `${count(Math.round(value))} MB`;
 export const times = (ratio: number): string => `${rounded(ratio)} ×`;
+export const percent = (share: number): string => `${rounded(100 * share)}%`;
 
 /** One of Reroll's timings, whose target is at most `most` times that of the floor (a bare HTTPS client). */
 export function againstFloor(reroll: number, floor: number, most: number): Omit<Line, 'measure'> {
@@ -27,6 +29,9 @@ export function againstFloor(reroll: number, floor: number, most: number): Omit<
   };
 }
 
+const verdict = (holds: boolean | undefined) =>
+  holds === undefined ? 'needs that peer' : holds ? 'met' : '**missed**';
+
 export function table(lines: readonly Line[], peers: readonly string[]): string {
   const head = ['Measure', 'Reroll', 'Floor', ...peers, 'Target'];
   const rows = lines.map(({ measure, reroll, floor = '', peers: theirs = [], target }) => [
@@ -34,7 +39,7 @@ export function table(lines: readonly Line[], peers: readonly string[]): string 
     reroll,
     floor,
     ...peers.map((_, at) => theirs[at] ?? ''),
-    target ? `${target.text}: ${target.holds ? 'met' : '**missed**'}` : '',
+    target ? `${target.text}: ${verdict(target.holds)}` : '',
   ]);
   return [head, head.map(() => '---'), ...rows]
     .map((cells) => `| ${cells.map((cell) => cell.replaceAll('|', String.raw`\|`)).join(' | ')} |`)

@@ -5,10 +5,11 @@ import { HOUR, MINUTE } from '../src/model/duration.ts';
 import { NOTICE_VERSION as version } from '../src/model/notice.ts';
 import { stateOf } from '../src/model/record.ts';
 import { parseRecord } from '../src/model/workload-record.ts';
-import { peakMemoryOf, type Contender } from './contender.ts';
+import type { Contender } from './contender.ts';
 import { openBenchNamespace, type BenchNamespace } from './namespace.ts';
+import { peakMemoryOf } from './usage.ts';
 
-function isIdle({ record, observed }: ReturnType<BenchNamespace['deployments']>[number]): boolean {
+export function isIdle({ record, observed }: ReturnType<BenchNamespace['deployments']>[number]): boolean {
   const parsed = parseRecord(record ?? '');
   return observed && parsed.ok && parsed.value !== 'newer' && stateOf(parsed.value) === 'idle';
 }

@@ -1,13 +1,13 @@
 import pMap from 'p-map';
 import { openBenchCluster } from '../cluster.ts';
 import { batchOfWrites, openAuditClient } from '../audit.ts';
-import { peakMemoryOf } from '../contender.ts';
 import { numbered, readersOfOne } from '../objects.ts';
 import type { Plan } from '../plan.ts';
 import { count, megabytes, time, times, type Line } from '../report.ts';
 import type { Reroll } from '../reroll.ts';
 import { interleave, timed } from '../runs.ts';
 import { markRolledOut, populate } from '../namespace.ts';
+import { peakMemoryOf } from '../usage.ts';
 
 const FACTOR = 10;
 const MOST = 12;

@@ -30,13 +30,14 @@ async function withSecrets(plan: Plan): Promise<Line[]> {
   const { reroll } = cluster;
   await reroll.stop();
   const ns = await reroll.addNamespace('bench', readersOfOne(READERS));
+  const run = await cluster.addRun();
   const peakOf = (contender: Contender) => () => serveOneEdit(contender, ns, plan.timeout);
-  const peaks = () => interleave([peakOf(reroll), ...cluster.peers.map(peakOf)], Math.ceil(plan.runs / 2));
+  const peaks = () => interleave([peakOf(reroll), peakOf(run), ...cluster.peers.map(peakOf)], Math.ceil(plan.runs / 2));
 
-  const [without, ...theirsWithout] = await peaks();
+  const [without, runWithout, ...theirsWithout] = await peaks();
   plan.progress(`creating ${count(size)} Secrets`);
   await createAll(reroll.plane.api, SOURCES.secret, ns.namespace, numbered('unrelated', size).map(secret));
-  const [among, ...theirsAmong] = await peaks();
+  const [among, runAmong, ...theirsAmong] = await peaks();
   return [
     {
       measure: `Peak memory, ${READERS} Deployments and no Secrets`,
@@ -48,6 +49,11 @@ async function withSecrets(plan: Plan): Promise<Line[]> {
       reroll: megabytes(among),
       peers: theirsAmong.map(megabytes),
       target: { text: 'at most 10% more', holds: among <= MOST_GROWTH * without },
+    },
+    {
+      measure: 'Peak memory of `reroll run`, with no Secrets and among those',
+      reroll: `${megabytes(runWithout)} and ${megabytes(runAmong)}`,
+      target: { text: 'at most 10% more', holds: runAmong <= MOST_GROWTH * runWithout },
     },
   ];
 }

@@ -22,7 +22,7 @@ export interface WatchTarget {
 const METADATA = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1';
 
 /** A quiet watch and a dead one look the same, until the server ends the quiet one at this time. */
-const WATCH_TIMEOUT = 20 * SECOND;
+export const WATCH_TIMEOUT = 20 * SECOND;
 const GRACE = 5 * SECOND;
 
 const entrySchema = z.object({
