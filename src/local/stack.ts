@@ -45,6 +45,8 @@ export interface StackOptions {
   watchSchedule?: boolean;
   /** False loses the sweeps that watch asks for, as at its start. */
   watchSweeps?: boolean;
+  /** False passes each write on once, though runs of watch overlap after a change of settings and at a handover. */
+  watchRepeats?: boolean;
   functions?: FunctionOptions;
   delivery?: DeliveryOptions;
   /** Aborts the start. */
@@ -71,7 +73,11 @@ async function assemble(options: StackOptions, cleanup: AsyncDisposableStack) {
   await putDefaults(store, settings);
   const members = openMembers(store);
   const certificate = await createCertificate(join(state, 'tls'));
-  const watchFeed = openWatchFeed({ receives: members.receives, sweeps: options.watchSweeps });
+  const watchFeed = openWatchFeed({
+    receives: members.receives,
+    sweeps: options.watchSweeps,
+    repeats: options.watchRepeats,
+  });
   const queue = await startQueue(watchFeed.interceptor);
   cleanup.defer(queue.stop);
   const functions = await startFunctions(state, registry, queue.address, options.functions);

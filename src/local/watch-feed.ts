@@ -30,6 +30,8 @@ interface Options {
   receives: (cluster: string, namespace: string | undefined) => boolean;
   /** False loses the sweeps that watch asks for. */
   sweeps?: boolean | undefined;
+  /** False loses a write that has come before, as from another run. */
+  repeats?: boolean | undefined;
 }
 
 const versioned = z.object({ metadata: z.object({ resourceVersion: z.coerce.number() }) });
@@ -51,9 +53,10 @@ function writesOf(notice: Notice): WatchedWrite[] {
  * Sits between watch and the queue, so that a test can wait for its notices, or lose them. It compares versions across
  * resources, which holds because a local control plane has one etcd.
  */
-export function openWatchFeed({ receives, sweeps = true }: Options) {
+export function openWatchFeed({ receives, sweeps = true, repeats = true }: Options) {
   /** By cluster id and name: the last version of each marker that has come through. */
   const markers = new Map<string, number>();
+  const heard = new Set<string>();
   const gaps = new Map<string, Gap>();
   const dropped = recent<WatchedWrite>();
 
@@ -65,11 +68,17 @@ export function openWatchFeed({ receives, sweeps = true }: Options) {
     return gap === undefined;
   }
 
+  /** A write to a shared source comes in a notice of each scope. */
+  function isRepeat({ scope }: Notice, { cluster, write }: WatchedWrite): boolean {
+    const key = `${cluster}/${scope}/${write.resourceVersion}`;
+    return heard.size === heard.add(key).size;
+  }
+
   const interceptor: Interceptor = {
     rewrite(notice) {
       if (!sweeps && notice.scope === 'cluster' && notice.sweep) return undefined;
       const all = writesOf(notice);
-      const kept = all.filter(passes).map(({ write }) => write);
+      const kept = all.filter((one) => passes(one) && (repeats || !isRepeat(notice, one))).map(({ write }) => write);
       if (notice.scope === 'fleet' || kept.length === all.length) return notice;
       return kept.length > 0 ? { ...notice, writes: kept } : undefined;
     },

@@ -7,9 +7,11 @@ export function onFeed(feed, { settings, functions, ...options }) {
   return {
     // So that nothing can pass by way of an audit event.
     audit: false,
+    // Two passes for one write may each send a requeue, and some tests count those.
+    watchRepeats: false,
     ...options,
     settings: { feed, ...settings },
-    // One run lasts. A handover repeats notices, at a time that no test has chosen.
+    // One run lasts. A handover may ask for a sweep, at a time that no test has chosen.
     functions: { watchTimeout: 2 * HOUR, ...functions },
   };
 }
