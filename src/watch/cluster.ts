@@ -13,6 +13,8 @@ import { keyOf, targetsOf } from './targets.ts';
 
 export type { WatchContext };
 
+/** By then, the watches that start from now have their versions. */
+const FIRST_CHECKPOINT = 2 * SECOND;
 const CHECKPOINT_EVERY = 10 * SECOND;
 /** After the watches have ended: for the last notices, and as long again for the last checkpoint. */
 const TIME_TO_FINISH = 2 * SECOND;
@@ -71,6 +73,7 @@ export async function watchCluster(cluster: Cluster, context: WatchContext): Pro
   const outbox = openOutbox(cluster, { sent, isConnected, signal: givenUp.signal }, context);
 
   async function keepCheckpoint(): Promise<void> {
+    await pause(FIRST_CHECKPOINT, ended.signal);
     while (checkpoint && !ended.signal.aborted) {
       await checkpoint.write(sent, ended.signal);
       await pause(CHECKPOINT_EVERY, ended.signal);
