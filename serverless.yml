@@ -72,6 +72,9 @@ functions:
     memorySize: 256
     # It ends 5 s before this, and so a little after the next run has begun.
     timeout: 70
+    environment:
+      # Over many runs, V8's young generation would otherwise grow to half of the memory.
+      NODE_OPTIONS: --max-semi-space-size=12
     # The next run resumes from the checkpoints, so a late or repeated one would only run beside it.
     maximumRetryAttempts: 0
     maximumEventAge: 60

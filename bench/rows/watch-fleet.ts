@@ -25,8 +25,6 @@ const MOST_MEGABYTES = 200;
 const MOST_OF_A_CORE = 0.05;
 /** A run then watches for 4 s. */
 const SHORT_TIMEOUT = 9 * SECOND;
-/** Left alone, V8 sizes its young generation for this machine. Lambda's runtime gives it a tenth of the memory. */
-const SEMI_SPACE = Math.floor(SIZES.watch.memory / 20);
 
 interface Fleet {
   stack: Stack;
@@ -42,15 +40,15 @@ async function copyCluster({ store }: Stack, ids: readonly string[]): Promise<vo
   }
 }
 
-/** One process with the bundle loaded. The stack's own have one timeout and environment for all. */
-async function startWorker({ stack: { file } }: Fleet, timeout: number, env: Record<string, string> = {}) {
+/** One process with the bundle loaded. The stack's own have one timeout for all. */
+async function startWorker({ stack: { file } }: Fleet, timeout: number) {
   const warnings: string[] = [];
   const pool = openPool({
     ...SIZES.watch,
     name: 'watch',
     timeout,
     bundle: join(await builtBundles(), 'watch', 'index.mjs'),
-    env: { ...environment('watch', file.registry, file.queue), ...env },
+    env: environment('watch', file.registry, file.queue),
     onLine(line) {
       if (/"level":"(WARN|ERROR)"/.test(line)) warnings.push(line);
     },
@@ -75,8 +73,8 @@ async function release({ stack, clusters }: Fleet): Promise<() => boolean> {
 }
 
 /** Lambda keeps a process for many runs, and it grows for the first few. A run counts if it served every cluster. */
-async function peakAfter(runs: number, fleet: Fleet, env?: Record<string, string>): Promise<number> {
-  await using worker = await startWorker(fleet, SHORT_TIMEOUT, env);
+async function peakAfter(runs: number, fleet: Fleet): Promise<number> {
+  await using worker = await startWorker(fleet, SHORT_TIMEOUT);
   async function servesAll(): Promise<boolean> {
     const isHeard = await release(fleet);
     await worker.run();
@@ -127,19 +125,16 @@ export async function measure(plan: Plan): Promise<Line[]> {
   await copyCluster(stack, clusters.slice(1));
 
   const peak = await peakAfter(runs, fleet);
-  const asOnLambda = await peakAfter(runs, fleet, { NODE_OPTIONS: `--max-semi-space-size=${SEMI_SPACE}` });
   plan.progress(`idle for ${time(idleTime)}`);
   const { opening, idle } = await cpuOfOneRun(fleet, watches, idleTime);
 
-  const memory = (measure: string, value: number): Line => ({
-    measure,
-    reroll: megabytes(value),
-    target: { text: `under ${megabytes(MOST_MEGABYTES)}`, holds: value < MOST_MEGABYTES },
-  });
   const size = `${count(watches)} watches of ${counted(clusters.length, 'cluster')}`;
   return [
-    memory(`Peak memory of \`watch\` after ${runs} runs with ${size}`, peak),
-    memory(`The same with V8's young generation held to ${megabytes(2 * SEMI_SPACE)}, as on Lambda`, asOnLambda),
+    {
+      measure: `Peak memory of \`watch\` after ${runs} runs with ${size}`,
+      reroll: megabytes(peak),
+      target: { text: `under ${megabytes(MOST_MEGABYTES)}`, holds: peak < MOST_MEGABYTES },
+    },
     { measure: 'CPU time to open those watches', reroll: time(opening) },
     {
       measure: `Their share of a core over ${time(idleTime)} with no edits`,

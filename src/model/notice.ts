@@ -29,7 +29,13 @@ export const writeSchema = z.object({
 const version = z.literal(NOTICE_VERSION);
 const writes = z.array(writeSchema).max(MAX_WRITES).default([]);
 /** Marks a notice as part of a sweep, which is dropped when it fails or is outdated. */
-const sweep = z.object({ at: time }).optional();
+const sweep = z
+  .object({
+    at: time,
+    /** It stands in for events that a watch has lost, and so is retried as their notices would be. */
+    catchUp: z.literal(true).optional(),
+  })
+  .optional();
 
 const noticeSchema = z.discriminatedUnion('scope', [
   z.object({
@@ -69,12 +75,12 @@ export type ClusterNotice = Extract<Notice, { scope: 'cluster' }>;
 export type NamespaceNotice = Extract<Notice, { scope: 'namespace' }>;
 
 /** Asks for a sweep of one cluster, outside the schedule. */
-export const sweepNotice = (cluster: string, at: Date): ClusterNotice => ({
+export const sweepNotice = (cluster: string, at: Date, catchUp?: true): ClusterNotice => ({
   version: NOTICE_VERSION,
   scope: 'cluster',
   cluster,
   writes: [],
-  sweep: { at: at.toISOString() },
+  sweep: { at: at.toISOString(), ...(catchUp && { catchUp }) },
 });
 
 export function parseNotice(body: string): Parsed<Notice> {

@@ -26,7 +26,7 @@ type ClusterMessage = ParsedMessage<Exclude<Notice, { scope: 'fleet' }>>;
 const isExpendable = ({ notice }: ParsedMessage): boolean =>
   notice !== undefined &&
   (notice.scope === 'fleet' ||
-    notice.sweep !== undefined ||
+    (notice.sweep !== undefined && !notice.sweep.catchUp) ||
     (notice.scope === 'cluster' && notice.heartbeat !== undefined));
 
 const clusterOf = ({ notice }: Partial<ParsedMessage> = {}) =>
@@ -89,7 +89,7 @@ async function settle(messages: readonly ParsedMessage[], result: Result, contex
         )
       ).flat();
     case 'refused': {
-      const retries = kept.filter(({ notice }) => notice?.scope === 'namespace' && notice.refused);
+      const retries = kept.filter(({ notice }) => notice?.scope === 'namespace' && notice.refused && !notice.sweep);
       return retries.length > 0 ? settle(retries, failure(new Error(result.reason)), context) : [];
     }
     case 'undeliverable':

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import type { Feed, Heartbeat } from '../cluster/heartbeat.ts';
 import { MINUTE, SECOND } from '../model/duration.ts';
 import { MAX_RECEIVES } from '../model/limits.ts';
-import type { FleetNotice } from '../model/notice.ts';
+import type { ClusterNotice, FleetNotice } from '../model/notice.ts';
 import type { Settings } from '../model/settings.ts';
 
 /** EKS promises its audit log only within a few minutes. */
@@ -16,8 +16,8 @@ export function isSweepDue(cluster: string, { sweepEvery }: Settings, tick: Flee
 }
 
 /** The next sweep is already due, and will do its work. */
-export const isOutdated = (sweep: { at: string } | undefined, { sweepEvery }: Settings, now: number): boolean =>
-  sweep !== undefined && now - Date.parse(sweep.at) > Math.max(sweepEvery, MINUTE);
+export const isOutdated = (sweep: ClusterNotice['sweep'], { sweepEvery }: Settings, now: number): boolean =>
+  sweep !== undefined && !sweep.catchUp && now - Date.parse(sweep.at) > Math.max(sweepEvery, MINUTE);
 
 /** Judged by the last heartbeat that was written, not by the clock, so that a cluster's outage is not blamed on its feed. */
 export function isFeedSilent(last: Heartbeat | undefined, feed: Feed | undefined, settings: Settings): boolean {

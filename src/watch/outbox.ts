@@ -58,7 +58,7 @@ export function openOutbox(
       const items: Outgoing[] = notices.map((notice) => ({ notice }));
       if (sweep) {
         sweepDueAt = performance.now() + SWEEP_DELAY;
-        items.push({ notice: sweepNotice(id, new Date()), delay: SWEEP_DELAY });
+        items.push({ notice: sweepNotice(id, new Date(), true), delay: SWEEP_DELAY });
       }
       if (batch.skipped > 0) metrics.add('EventsSkipped', batch.skipped, id);
       if (feedLag !== undefined) metrics.add('FeedLag', feedLag, id);

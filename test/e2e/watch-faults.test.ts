@@ -462,6 +462,7 @@ describe.concurrent('a flood while the queue refuses', () => {
     const sweeps = await afterFirstSweep(feed);
     await flood(ns, feed, 2 * MAX_UNSENT_WRITES, (at) => `source-${at}`);
     await until('a sweep', () => feed.sweeps().length > sweeps);
+    expect(feed.sweeps().at(-1).sweep.catchUp).toBe(true);
     expect(feed.notices.flatMap(({ writes }) => writes).length).toBeLessThan(1.2 * MAX_UNSENT_WRITES);
   });
 });

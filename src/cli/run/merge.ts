@@ -12,7 +12,9 @@ export function subjectOf(notice: Notice): string {
 export function formOf(notice: Notice): string {
   if (notice.scope === 'fleet') return '';
   const { dueAt, refused } = notice.scope === 'namespace' ? notice : {};
-  return [notice.sweep, dueAt, refused, notice.writes[0]].map((field) => Number(field !== undefined)).join('');
+  return [notice.sweep, notice.sweep?.catchUp, dueAt, refused, notice.writes[0]]
+    .map((field) => Number(field !== undefined))
+    .join('');
 }
 
 /** Keeps the last of equal writes, since the last writer is the one to name. */

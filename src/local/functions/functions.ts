@@ -53,7 +53,7 @@ export const environment = (name: FunctionName, registry: string, queue: QueueAd
   REROLL_REGISTRY: registry,
   REROLL_QUEUE_URL: queue.url,
   ...(name === 'reconcile' && { REROLL_DEAD_LETTER_URL: queue.deadLetterUrl }),
-  ...(name === 'watch' && { AWS_SDK_UA_APP_ID: WATCH_APP_ID }),
+  ...(name === 'watch' && { AWS_SDK_UA_APP_ID: WATCH_APP_ID, NODE_OPTIONS: '--max-semi-space-size=12' }),
 });
 
 /** The built bundles as worker processes, and Lambda's Invoke route for reconcile and watch. */

@@ -107,7 +107,7 @@ describe('a window', () => {
 });
 
 describe('a notice', () => {
-  test.each([...NOTICES_V1, FROM_A_WATCH])('of version 1 and scope $scope opens with nothing lost', (notice) => {
+  test.each([...NOTICES_V1, ...FROM_A_WATCH])('of version 1 and scope $scope opens with nothing lost', (notice) => {
     expect(parseNotice(JSON.stringify(notice))).toEqual({ ok: true, value: notice });
   });
 

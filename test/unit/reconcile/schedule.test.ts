@@ -22,6 +22,7 @@ test('each cluster is swept once in each period, and a fleet is spread over the 
 test('a sweep is outdated once the next is due', () => {
   const sweep = { at: new Date(START).toISOString() };
   expect([9, 11].map((minutes) => isOutdated(sweep, settings, START + minutes * MINUTE))).toEqual([false, true]);
+  expect(isOutdated({ ...sweep, catchUp: true }, settings, START + 11 * MINUTE)).toBe(false);
   expect(isOutdated(undefined, settings, Infinity)).toBe(false);
 });
 
