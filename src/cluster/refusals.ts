@@ -1,17 +1,14 @@
 // Refusals share a ConfigMap with the feed's lag, because every connected cluster lets Reroll write that one.
-import * as z from 'zod';
 import { FEED_STATUS } from '../model/names.ts';
 import { parseJson } from '../model/parsed.ts';
 import { refusalSchema, type Refusal, type Refusals } from '../model/refusal.ts';
 import type { ClusterApi } from './api.ts';
-import { readState, writeState } from './state.ts';
+import { readKeys, writeState } from './state.ts';
 
 const PREFIX = 'refused.';
 
-const dataSchema = z.object({ data: z.record(z.string(), z.string()) });
-
 export async function readRefusals(api: ClusterApi, signal?: AbortSignal): Promise<Refusals> {
-  const { data = {} } = (await readState(api, FEED_STATUS, dataSchema, signal)) ?? {};
+  const data = await readKeys(api, FEED_STATUS, signal);
   return new Map(
     Object.entries(data).flatMap(([key, text]) => {
       const json = parseJson(text);

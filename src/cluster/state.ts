@@ -1,6 +1,6 @@
 // Reroll's own ConfigMaps in `reroll-system`.
 import type { V1ConfigMap } from '@kubernetes/client-node';
-import type * as z from 'zod';
+import * as z from 'zod';
 import { SOURCES } from '../model/kinds.ts';
 import { SYSTEM_NAMESPACE } from '../model/names.ts';
 import { MERGE_PATCH, type ClusterApi } from './api.ts';
@@ -17,6 +17,11 @@ export async function readState<T>(api: ClusterApi, name: string, schema: z.ZodT
   const path = pathOf(SOURCES.configmap, SYSTEM_NAMESPACE, name);
   return schema.safeParse(await unlessMissing(api.request({ path, signal }))).data;
 }
+
+const keysSchema = z.object({ data: z.record(z.string(), z.string()) });
+
+export const readKeys = async (api: ClusterApi, name: string, signal?: AbortSignal): Promise<Record<string, string>> =>
+  (await readState(api, name, keysSchema, signal))?.data ?? {};
 
 /** Sets these keys and keeps the others. Null removes a key. */
 export async function writeState(

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import type { ClusterApi } from '../cluster/api.ts';
 import { getNamespace } from '../cluster/namespaces.ts';
-import { readState, writeState } from '../cluster/state.ts';
+import { readKeys, writeState } from '../cluster/state.ts';
 import type { Cluster } from '../fleet/registry.ts';
 import { digest } from '../model/json.ts';
 import { FEED_STATUS, SYSTEM_NAMESPACE } from '../model/names.ts';
@@ -10,7 +10,6 @@ import { parseJson } from '../model/parsed.ts';
 
 const VERSION = 1;
 
-const dataSchema = z.object({ data: z.record(z.string(), z.string()) });
 const checkpointSchema = z.object({
   version: z.literal(VERSION),
   /** As `scopeOf` gives it. */
@@ -22,8 +21,8 @@ const checkpointSchema = z.object({
 const keyOf = ({ id }: Cluster): string => `watch.${id}`;
 
 /**
- * A checkpoint holds only where it was made: restored into another cluster, it could name versions that are yet to
- * come, for which a watch would wait in silence. And under other settings, it may have passed writes that now matter.
+ * A checkpoint holds only where it was made: restored into another cluster, its versions mean nothing there. And
+ * under other settings, it may have passed writes that now matter.
  */
 export async function scopeOf(api: ClusterApi, { settings }: Cluster, signal: AbortSignal): Promise<string> {
   const { namespaces, ignoreNamespaces, sharedNamespaces, ignoreSources } = settings;
@@ -38,8 +37,7 @@ export async function readCheckpoint(
   scope: string,
   signal: AbortSignal,
 ): Promise<Map<string, string>> {
-  const state = await readState(api, FEED_STATUS, dataSchema, signal);
-  const json = parseJson(state?.data[keyOf(cluster)] ?? '');
+  const json = parseJson((await readKeys(api, FEED_STATUS, signal))[keyOf(cluster)] ?? '');
   const checkpoint = json.ok ? checkpointSchema.safeParse(json.value).data : undefined;
   return new Map(checkpoint?.scope === scope ? Object.entries(checkpoint.resourceVersions) : []);
 }

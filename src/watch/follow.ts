@@ -39,6 +39,8 @@ export async function follow(
   const failures = openFailures('watch failed', { cluster: cluster.id, path: key }, context);
   const writes = new WatchedWrites(target.resource);
   let position = from;
+  /** How often it has started from now since it last heard anything. */
+  let startsOver = 0;
 
   /** A run starts knowing no workload. Asking for each as it first changes costs less than listing all each minute. */
   async function lookUp(api: ClusterApi, events: readonly ObjectEvent[], version: string): Promise<void> {
@@ -69,19 +71,35 @@ export async function follow(
     }
   }
 
+  /** A sweep stands in for the events up to a version that the watch started over from. */
+  function catchUp(api: ClusterApi, version: string): void {
+    outbox.askForSweep();
+    outbox.reach(key, version, api.now);
+  }
+
   async function watchOnce(): Promise<void> {
     const api = await fleet.api(cluster);
     if (position === undefined) {
       position = await currentVersion(api, target, signal);
       writes.forget();
-      outbox.askForSweep();
-      outbox.reach(key, position, api.now);
+      // A watch that never works would have the cluster swept at each try, so further sweeps wait until it does.
+      if (startsOver++ === 0) catchUp(api, position);
     }
+    let isHeard = false;
     for await (const events of watch(api, target, position, signal)) {
+      const last = events.at(-1);
+      if (last === undefined) continue;
+      if (startsOver > 1) catchUp(api, position);
+      [startsOver, isHeard] = [0, true];
       const changes = events.filter((event) => event.type !== 'BOOKMARK');
       if (changes.length > 0) await take(api, changes, position);
-      position = events.at(-1)?.object.metadata.resourceVersion ?? position;
+      position = last.object.metadata.resourceVersion;
       outbox.reach(key, position, api.now);
+    }
+    // After etcd is restored, a watch waits for a version that is yet to come, with no error and no bookmark.
+    if (!isHeard && Number(await currentVersion(api, target, signal)) < Number(position)) {
+      position = undefined;
+      throw new Error("the cluster's resourceVersion has gone back");
     }
     failures.clear();
   }

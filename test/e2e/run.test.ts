@@ -15,6 +15,7 @@ import { uniqueName } from '../support/namespace.ts';
 import { AUTO, configMap, deployment } from '../support/objects.ts';
 import { observe } from '../support/observe.ts';
 import { startRun } from '../support/running.ts';
+import { nextSecond } from '../support/scenes.ts';
 import { sharedStack } from '../support/stack.ts';
 
 const ARN = 'arn:aws:eks:eu-west-1:111122223333:cluster/Shop';
@@ -257,20 +258,18 @@ describe('on a bare cluster', () => {
       await until('the sweep', hasSweep);
       await until('its passes', async () => (await stack.queue.pending({ cluster: id })).length === 0);
     };
-    const file = await save({ ...AT_ONCE, ...unpaced, feed: 'none' });
+    const file = await save({ ...AT_ONCE, ...unpaced, feed: 'watch' });
     expect(await command('connect', id, '--settings', file)).toMatchObject({ code: 0 });
     await swept();
     expect(await shop.rollouts(web)).toBe(4);
 
     await shop.edit(source, { colour: 'white' });
-    expect(await command('sweep', id)).toMatchObject({ code: 0 });
     await shop.current(web);
     await swept();
     expect(await shop.rollouts(web)).toBe(5);
 
     expect(await other.stop()).toEqual({ code: 0, stderr: '' });
     await shop.edit(source, { colour: 'pink' });
-    expect(await command('sweep', id)).toMatchObject({ code: 0 });
     await shop.current(web);
     await swept();
     expect(await shop.rollouts(web)).toBe(6);
@@ -283,10 +282,6 @@ test('under the RBAC and policies of connect --export, applied long before, a fi
   const name = uniqueName('t');
   const settings = { feed: 'watch', namespaces: [name] };
   await second.admin().apply(namespace(name), clusterObjects(settingsSchema.parse(settings), SERVICE_ACCOUNT));
-  const nextSecond = () => {
-    const now = second.plane.api.now();
-    return until('the next second', () => second.plane.api.now() > now + 1000);
-  };
   await nextSecond();
   const shop = await shopIn(second, name);
   await nextSecond();
@@ -326,6 +321,33 @@ describe.concurrent('run', () => {
     await expectToRoll(shop, 'green', 2);
     expect(await running.stop()).toEqual({ code: 0, stderr: '' });
     expect(await mail.rollouts(web)).toBe(1);
+  });
+
+  test('starts a context while the plugin of another has not answered', async ({ start }) => {
+    const shop = await shopIn(first);
+    const exec = { command: process.execPath, args: ['-e', 'setTimeout(() => {}, 90_000)'] };
+    const kubeconfig = await kubeconfigWith(['sound', first.plane], ['login', second.plane, { exec }]);
+    const running = await start(
+      { namespaces: [shop.name] },
+      { kubeconfig, args: ['--context=login', '--context=sound'] },
+    );
+    await adopted(running, shop);
+    const { error } = await running.logged({ message: 'not started, will retry', context: 'login' });
+    expect(error).toBe("no answer yet, 5s after the first context's");
+    expect(await running.stop()).toEqual({ code: 0, stderr: '' });
+  });
+
+  test('restarts nothing when a trial is widened to a namespace whose config was written since', async ({ start }) => {
+    const [shop, mail] = await Promise.all([shopIn(first), shopIn(first)]);
+    const trial = await start({ namespaces: [shop.name], dryRun: true });
+    await trial.logged({ message: 'swept' });
+    await trial.stop();
+    await nextSecond();
+    await mail.apply({ ...source, metadata: { ...source.metadata, labels: { chart: 'v2' } } });
+
+    const running = await start({ namespaces: [shop.name, mail.name] });
+    expect(await adopted(running, mail)).toMatchObject({ reason: 'doubtful' });
+    expect(await mail.rollouts(web)).toBe(0);
   });
 
   test('asks an exec plugin again when its credential has expired', async ({ start }) => {

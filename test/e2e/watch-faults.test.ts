@@ -127,6 +127,8 @@ describe.concurrent('a watch', () => {
     const lists = () =>
       feed.proxy.requests.filter(({ query }) => query.limit).map(({ path }) => path.split('/').at(-1));
     const listed = lists().length;
+    await ns.apply(configMap('first', {}));
+    await feed.hears('first');
     const watch = await feed.open('configmaps');
     watch.silence();
     watch.response.write(text);
@@ -184,6 +186,39 @@ describe.concurrent('a watch', () => {
       }),
     );
     expect(feed.sweeps()).toHaveLength(sweeps);
+  });
+
+  test('that never works asks for one sweep, and for another once it does', async ({ ns, watching }) => {
+    let isBroken = false;
+    const intercept = ({ isWatch, path }, response) =>
+      isBroken && isWatch && path.endsWith('/secrets') && response.end('<html>\n');
+    const feed = await watching({ intercept });
+    await feed.open('secrets');
+    await ns.apply(secret('first', {}));
+    await feed.hears('first');
+    const sweeps = await afterFirstSweep(feed);
+    isBroken = true;
+    (await feed.open('secrets')).response.write('<html>\n');
+    await until('five failures', () => feed.metrics.WatchFailures >= 5);
+    expect(feed.sweeps()).toHaveLength(sweeps + 1);
+
+    isBroken = false;
+    await feed.open('secrets');
+    await ns.apply(secret('db', {}));
+    await feed.hears('db');
+    expect(feed.sweeps()).toHaveLength(sweeps + 2);
+  });
+
+  test('from a version that is yet to come, as after a restore of etcd, starts from now', async ({ ns, watching }) => {
+    const feed = await watching();
+    const sweeps = await afterFirstSweep(feed);
+    const watch = await feed.open('configmaps');
+    watch.silence();
+    watch.response.end(line({ type: 'BOOKMARK', object: { metadata: { resourceVersion: '999999999' } } }));
+    await until('another sweep', () => feed.sweeps().length > sweeps);
+    await ns.apply(configMap('app', { a: '1' }));
+    await feed.hears('app');
+    expect(feed.failures().map(({ error }) => error)).toEqual(["the cluster's resourceVersion has gone back"]);
   });
 
   test('takes new credentials after a 401', async ({ ns, watching }) => {

@@ -1,10 +1,14 @@
 import type { ClusterApi } from '../../cluster/api.ts';
 import { hasStatus } from '../../cluster/errors.ts';
-import { readHeartbeat } from '../../cluster/heartbeat.ts';
 import { ensureKey } from '../../cluster/key.ts';
 import { getNamespace } from '../../cluster/namespaces.ts';
+import { readKeys, writeState } from '../../cluster/state.ts';
 import { collectionPath, manifest } from '../../install/manifest.ts';
-import { SYSTEM_NAMESPACE } from '../../model/names.ts';
+import { formatExactTime } from '../../model/duration.ts';
+import { digest } from '../../model/json.ts';
+import { timeSchema } from '../../model/metadata.ts';
+import { FEED_STATUS, SYSTEM_NAMESPACE } from '../../model/names.ts';
+import type { Settings } from '../../model/settings.ts';
 
 async function ensureNamespace(api: ClusterApi, signal: AbortSignal): Promise<boolean> {
   const found = await getNamespace(api, SYSTEM_NAMESPACE, signal);
@@ -20,12 +24,23 @@ async function ensureNamespace(api: ClusterApi, signal: AbortSignal): Promise<bo
 }
 
 /**
- * Creates `reroll-system` and the key, unless they exist. There is no registry to keep `connectedAt`, so the first
- * sweep stands in: the Namespace may have been applied long before anything ran.
+ * When `run` first started on these workloads. Older changes restart nothing, so neither does widening a trial. There is
+ * no registry to keep this in, and `reroll-system` may have been applied long before anything ran.
  */
-export async function install(api: ClusterApi, signal: AbortSignal) {
+export async function connectedAtOf(api: ClusterApi, settings: Settings, signal: AbortSignal): Promise<number> {
+  const { namespaces, ignoreNamespaces, namespaceSelector, kinds, customKinds, autoReloadAll } = settings;
+  const scope = [namespaces, ignoreNamespaces, namespaceSelector, kinds, customKinds, autoReloadAll];
+  const key = `run.${digest(JSON.stringify(scope))}`;
+  const stored = timeSchema.safeParse((await readKeys(api, FEED_STATUS, signal))[key]).data;
+  if (stored !== undefined) return stored;
+  const now = api.now();
+  await writeState(api, FEED_STATUS, { [key]: formatExactTime(now) }, signal);
+  return now;
+}
+
+/** Creates `reroll-system` and the key, unless they exist. */
+export async function install(api: ClusterApi, settings: Settings, signal: AbortSignal) {
   const createdNamespace = await ensureNamespace(api, signal);
   await ensureKey(api, signal);
-  const heartbeat = await readHeartbeat(api, signal);
-  return { createdNamespace, connectedAt: heartbeat ? Math.min(heartbeat.firstAt, heartbeat.sweptAt) : api.now() };
+  return { createdNamespace, connectedAt: await connectedAtOf(api, settings, signal) };
 }

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Access } from '../../fleet/access.ts';
 import type { Pools } from '../../fleet/pools.ts';
-import { MINUTE, SECOND } from '../../model/duration.ts';
+import { formatDuration, MINUTE, SECOND } from '../../model/duration.ts';
 import { SYSTEM_NAMESPACE } from '../../model/names.ts';
 import { messageOf } from '../../model/parsed.ts';
 import type { Settings } from '../../model/settings.ts';
@@ -28,6 +28,8 @@ interface Starter {
   signal: AbortSignal;
 }
 
+const WAIT_FOR_OTHERS = 5 * SECOND;
+
 class PermissionsError extends Error {}
 
 async function check({ id, context, access }: Target, { settings, pools, signal }: Starter): Promise<void> {
@@ -41,7 +43,7 @@ async function start({ id, access }: Target, { settings, pools, host, log, signa
   const api = await pools.api(id, access);
   const { server } = await access();
   const { items, problems } = await listManaged(api, settings, ({ managed }) => managed || undefined, signal);
-  const { createdNamespace, connectedAt } = await install(api, signal);
+  const { createdNamespace, connectedAt } = await install(api, settings, signal);
   signal.throwIfAborted();
   const { feed, dryRun, hold } = settings;
   log.info('started', { cluster: id, server, managed: items.length, feed, dryRun, hold });
@@ -73,6 +75,16 @@ async function failuresOf(targets: readonly Target[], step: (target: Target) => 
   return failures;
 }
 
+/** Once one has passed, the others have only so long: one that hangs, or waits for a login, must not hold up the rest. */
+function checkAll(targets: readonly Target[], starter: Starter) {
+  const { promise: onePassed, resolve } = Promise.withResolvers<void>();
+  const tooLate = onePassed.then(async () => {
+    await sleep(WAIT_FOR_OTHERS, undefined, { ref: false });
+    throw new Error(`no answer yet, ${formatDuration(WAIT_FOR_OTHERS)} after the first context's`);
+  });
+  return failuresOf(targets, (target) => Promise.race([check(target, starter).then(resolve), tooLate]));
+}
+
 function noneStarted(failures: ReadonlyMap<Target, unknown>): unknown {
   if (failures.size === 1) return [...failures.values()][0];
   const lines = [...failures].map(([{ context }, error]) => `  ${context}: ${messageOf(error)}`);
@@ -84,7 +96,7 @@ function noneStarted(failures: ReadonlyMap<Target, unknown>): unknown {
  * can start. Otherwise one that is down must not keep the rest from being served, so it is tried until it starts.
  */
 export async function startAll(targets: readonly Target[], starter: Starter): Promise<void> {
-  const unchecked = await failuresOf(targets, (target) => check(target, starter));
+  const unchecked = await checkAll(targets, starter);
   const lacking = [...unchecked.values()].filter((error) => error instanceof PermissionsError);
   if (lacking.length > 0) {
     const advice = 'Ask for them, or narrow the settings "namespaces", "kinds" and "secrets".';

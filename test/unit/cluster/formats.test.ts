@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import * as z from 'zod';
+import { connectedAtOf } from '../../../src/cli/run/install.ts';
 import { readFeed, readHeartbeat, writeFeed, writeHeartbeat } from '../../../src/cluster/heartbeat.ts';
 import { readRefusals, writeRefusals } from '../../../src/cluster/refusals.ts';
 import { readSlots, takeSlot } from '../../../src/cluster/slots.ts';
@@ -14,6 +15,7 @@ import NAMESPACE_V1 from '../../fixtures/formats/namespace-v1.json' with { type:
 import RECORDS_V1 from '../../fixtures/formats/record-v1.json' with { type: 'json' };
 import RECORDS_V2 from '../../fixtures/formats/record-v2.json' with { type: 'json' };
 import REFUSAL_V1 from '../../fixtures/formats/refusal-v1.json' with { type: 'json' };
+import RUN_V1 from '../../fixtures/formats/run-v1.json' with { type: 'json' };
 import SLOT_V1 from '../../fixtures/formats/slot-v1.json' with { type: 'json' };
 import { decideOn, stored } from '../../support/snapshot.ts';
 
@@ -102,6 +104,15 @@ test('a version 1 checkpoint opens whole, and is written the same', async () => 
   ]);
   await writeCheckpoint(api, cluster, scope, versions);
   expect(api.written.map(({ data }) => data)).toEqual([feed.data]);
+});
+
+test('the first start of run opens from version 1, and is written the same', async () => {
+  const settings = settingsSchema.parse({});
+  const startedAt = await connectedAtOf(apiWith({ 'reroll-feed': RUN_V1 }), settings);
+  expect(startedAt).toBe(Date.UTC(2026, 0, 5, 12, 0, 0, 250));
+  const api = { ...apiWith({}), now: () => startedAt };
+  await connectedAtOf(api, settings);
+  expect(api.written.map(({ data }) => data)).toEqual([RUN_V1.data]);
 });
 
 test('a version 1 slot leads to its holder, and is written the same', async () => {
