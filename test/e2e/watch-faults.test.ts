@@ -229,10 +229,12 @@ describe.concurrent('a watch', () => {
     };
     const feed = await watching({ headers });
     await afterFirstSweep(feed);
-    isExpired = true;
     const watch = await feed.open('configmaps');
     watch.silence();
-    watch.response.end();
+    isExpired = true;
+    watch.response.end(
+      line({ type: 'BOOKMARK', object: { metadata: { resourceVersion: watch.query.resourceVersion } } }),
+    );
     await ns.apply(configMap('app', { a: '1' }));
     await feed.hears('app');
     expect(feed.proxy.requests.some((one) => one.isWatch && one.headers.authorization === 'Bearer expired')).toBe(true);
