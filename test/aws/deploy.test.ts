@@ -31,7 +31,7 @@ test('a deploy makes the stack, and publishes where its parts are', async () => 
   });
   const shared = { REROLL_STAGE: 'test', REROLL_REGISTRY: 'ssm:/reroll/test', REROLL_QUEUE_URL: stack.queueUrl };
   expect(Configuration.Environment.Variables).toEqual({ ...shared, REROLL_DEAD_LETTER_URL: stack.deadLetterUrl });
-  expect(watch.Environment.Variables).toEqual(shared);
+  expect(watch.Environment.Variables).toEqual({ ...shared, NODE_OPTIONS: '--max-semi-space-size=12' });
 });
 
 test('the plain template makes a second stack beside it, which alone may join a VPC', async () => {
