@@ -15,7 +15,10 @@ export type { WatchContext };
 
 /** By then, the watches that start from now have their versions. */
 const FIRST_CHECKPOINT = 2 * SECOND;
+/** The next run repeats the notices that were sent after the checkpoint. */
 const CHECKPOINT_EVERY = 10 * SECOND;
+/** With no notice to repeat, it only has to be within the 75 s that the API server's watch cache holds. */
+const IDLE_CHECKPOINT_EVERY = 30 * SECOND;
 /** After the watches have ended: for the last notices, and as long again for the last checkpoint. */
 const TIME_TO_FINISH = 2 * SECOND;
 
@@ -75,8 +78,10 @@ export async function watchCluster(cluster: Cluster, context: WatchContext): Pro
   async function keepCheckpoint(): Promise<void> {
     await pause(FIRST_CHECKPOINT, ended.signal);
     while (checkpoint && !ended.signal.aborted) {
+      const [sends, dueAt] = [outbox.sends(), performance.now() + IDLE_CHECKPOINT_EVERY];
       await checkpoint.write(sent, ended.signal);
-      await pause(CHECKPOINT_EVERY, ended.signal);
+      do await pause(CHECKPOINT_EVERY, ended.signal);
+      while (outbox.sends() === sends && performance.now() < dueAt && !ended.signal.aborted);
     }
   }
 

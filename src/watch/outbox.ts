@@ -34,6 +34,7 @@ export function openOutbox(
   const empty = () => ({ batch: new NoticeBatch(id, settings), versions: new Map<string, string>(), sweep: false });
   let next = empty();
   let sweepDueAt = 0;
+  let sends = 0;
   let sending: Promise<void> | undefined;
 
   async function send(items: readonly Outgoing[]): Promise<boolean> {
@@ -65,7 +66,9 @@ export function openOutbox(
       // `sending` stays set, so that no later version can be taken for sent.
       if (items.length > 0 && !(await send(items))) return;
       for (const [key, version] of versions) sent.set(key, version);
-      if (items.length > 0) await pause(BETWEEN_SENDS, signal);
+      if (items.length === 0) continue;
+      sends++;
+      await pause(BETWEEN_SENDS, signal);
     }
     sending = undefined;
   }
@@ -86,6 +89,8 @@ export function openOutbox(
       next.versions.set(key, version);
       sending ??= Promise.resolve(now).then(drain);
     },
+    /** How often the queue has taken notices. */
+    sends: (): number => sends,
     /** Resolves when all is sent, or given up. */
     drained: (): Promise<void> => sending ?? Promise.resolve(),
   };
