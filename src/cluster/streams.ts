@@ -31,6 +31,8 @@ export interface Streams {
 
 /** kube-apiserver allows 100 at once, and lets further ones wait. */
 const STREAMS_PER_SESSION = 90;
+/** Bytes in flight. HTTP/2's default of 64 KB for each round trip would hold up the watches of a distant cluster. */
+const WINDOW = 2 ** 20;
 
 interface Session {
   /** Undefined if the server speaks only HTTP/1.1. */
@@ -53,9 +55,11 @@ async function dial({ server, tls }: Connection, signal: AbortSignal): Promise<C
   );
   try {
     await once(socket, 'secureConnect', { signal });
-    // Its streams report its errors.
-    if (socket.alpnProtocol === 'h2')
-      return connectHttp2(server, { createConnection: () => socket }).on('error', () => undefined);
+    if (socket.alpnProtocol === 'h2') {
+      const client = connectHttp2(server, { createConnection: () => socket, settings: { initialWindowSize: WINDOW } });
+      // Its streams report its errors.
+      return client.once('connect', () => client.setLocalWindowSize(WINDOW)).on('error', () => undefined);
+    }
   } catch (error) {
     socket.destroy();
     throw error;

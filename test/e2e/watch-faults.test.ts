@@ -100,6 +100,12 @@ describe.concurrent('a watch', () => {
       expect(headers.accept).toMatch(/^[^,]*as=PartialObjectMetadata[^,]*$/);
   });
 
+  test('lets the server send 1 MB in one round trip', async ({ watching }) => {
+    const { session } = (await (await watching()).open('configmaps')).response.stream;
+    await until('the larger window', () => session.state.remoteWindowSize > 2 ** 19);
+    expect(session.remoteSettings.initialWindowSize).toBe(2 ** 20);
+  });
+
   test('of more namespaces than one connection has streams for is served whole', async ({ ns, watching }) => {
     const namespaces = [...Array.from({ length: 20 }, (_, at) => `${ns.name}-none-${at}`), ns.name];
     const feed = await watching({ settings: { namespaces } });
@@ -122,16 +128,26 @@ describe.concurrent('a watch', () => {
     ['a line that is no event', line({ type: 'MODIFIED', object: 'hunter2' }), 'a line is no watch event'],
     ['a line with no end', 'x'.repeat(MAX_WATCH_EVENT_LENGTH + 1), 'a line is over the limit of 4 MB'],
   ])('starts from now after %s, and asks for a sweep', async ([, text, error], { ns, watching }) => {
-    const feed = await watching();
+    let isArmed = false;
+    let listed;
+    // A new watch gets the text, since an open one may be about to time out.
+    function intercept({ isWatch, path }, response) {
+      if (!isArmed || !isWatch || !path.endsWith(`${ns.name}/configmaps`)) return false;
+      [isArmed, listed] = [false, lists().length];
+      response.on('error', () => undefined).writeHead(200);
+      response.write(text);
+      return true;
+    }
+    const feed = await watching({ intercept });
     const sweeps = await afterFirstSweep(feed);
     const lists = () =>
       feed.proxy.requests.filter(({ query }) => query.limit).map(({ path }) => path.split('/').at(-1));
-    const listed = lists().length;
     await ns.apply(configMap('first', {}));
     await feed.hears('first');
     const watch = await feed.open('configmaps');
+    isArmed = true;
     watch.silence();
-    watch.response.write(text);
+    watch.response.end();
 
     await until('another sweep', () => feed.sweeps().length > sweeps);
     await ns.apply(configMap('app', { a: '1' }));
